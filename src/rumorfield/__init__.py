@@ -1,0 +1,34 @@
+"""Find rumors in social-media conversations."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rumorfield.corpus import Corpus
+    from rumorfield.errors import InputError
+    from rumorfield.evaluation import evaluate
+    from rumorfield.models import Detector, load, train
+    from rumorfield.readers import read
+
+__all__ = ["Corpus", "Detector", "InputError", "evaluate", "load", "read", "train"]
+
+_HOMES = {
+    "Corpus": "corpus",
+    "Detector": "models",
+    "InputError": "errors",
+    "evaluate": "evaluation",
+    "load": "models",
+    "read": "readers",
+    "train": "models",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `--help` loads no numerical library.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rumorfield' has no attribute {name!r}")
+    return getattr(import_module(f"rumorfield.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

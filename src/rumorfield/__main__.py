@@ -1,0 +1,3 @@
+from rumorfield.cli import main
+
+main()

@@ -1,0 +1,60 @@
+"""From a posts table in any state to a Corpus."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from rumorfield.corpus.corpus import Corpus
+from rumorfield.corpus.repair import repair
+from rumorfield.corpus.schema import COLUMNS, CONVERSATION_COLUMNS, IS_SOURCE, POST_COLUMNS, tidy_label
+from rumorfield.errors import InputError
+
+
+def build_corpus(posts: pl.DataFrame, name: str, repairs: Counter[str] | None = None) -> Corpus:
+    """`posts` has `conversation_id`, `post_id` and any other columns; `repairs` is what its reader did."""
+    if posts.is_empty():
+        raise InputError(f"{name} holds no posts. Check that it is the right file and that it is whole.")
+    repairs = Counter(repairs)
+    required = POST_COLUMNS | CONVERSATION_COLUMNS | {IS_SOURCE: pl.Boolean()}
+    posts = posts.with_columns(
+        pl.lit(None, kind).alias(column) for column, kind in required.items() if column not in posts.columns
+    )
+    posts = posts.cast({column: kind for column, kind in COLUMNS.items() if column in posts.columns})
+    for key in ("conversation_id", "post_id"):
+        if posts[key].has_nulls():
+            row = posts[key].is_null().arg_true()[0] + 1
+            raise InputError(f"{name}, post {row}: its {key} is blank. Fill it in, or delete the post.")
+    runs = posts["conversation_id"].rle().struct.unnest()
+    ids = runs["value"].unique().sort()
+    number = runs["value"].cast(pl.Enum(ids)).to_physical().cast(pl.Int32).to_numpy()
+    posts = posts.with_columns(
+        pl.col("is_repost", IS_SOURCE).fill_null(False), _conversation=np.repeat(number, runs["len"])
+    )
+
+    stated = {column: _stated(posts, column) for column in CONVERSATION_COLUMNS}
+    forest = repair(posts, repairs)
+    sources = forest.posts[forest.offsets[:-1]].with_columns(tidy_label(pl.col("label")))
+    conversations = pl.DataFrame(
+        [ids.alias("conversation_id"), *(_settle(sources[key], stated[key], repairs) for key in stated)]
+    )
+    posts = forest.posts.select(*POST_COLUMNS, pl.exclude(*POST_COLUMNS, *CONVERSATION_COLUMNS))
+    return Corpus(posts, conversations, forest.offsets, forest.parent, name, dict(sorted((+repairs).items())))
+
+
+def _stated(posts: pl.DataFrame, column: str) -> pl.DataFrame:
+    """The distinct values that each conversation's rows give."""
+    changes = pl.col(column).ne_missing(pl.col(column).shift()) | (pl.col("_conversation").diff() != 0)
+    values = posts.select("_conversation", column).filter(changes).unique()
+    if column == "label":
+        values = values.with_columns(tidy_label(pl.col(column)))
+    return values.drop_nulls().unique()
+
+
+def _settle(of_source: pl.Series, stated: pl.DataFrame, repairs: Counter[str]) -> pl.Series:
+    """The source's value; else the one on which the other rows agree; else none."""
+    disputed = stated["_conversation"].is_duplicated()
+    repairs[f"conflicting_{of_source.name}"] += stated["_conversation"].filter(disputed).n_unique()
+    agreed = stated.filter(~disputed)
+    of_rows = pl.repeat(None, len(of_source), dtype=pl.String, eager=True)
+    return of_source.fill_null(of_rows.scatter(agreed["_conversation"], agreed[of_source.name]))

@@ -1,0 +1,186 @@
+"""The Corpus: conversations with their posts, as columns."""
+
+import re
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from rumorfield.arrays import Array, offsets_of, owners_of, ranges
+from rumorfield.corpus.repair import with_parent_ids
+from rumorfield.corpus.schema import PROFILE_COLUMNS
+from rumorfield.corpus.trees import depths, nearest_kept
+from rumorfield.errors import InputError
+
+
+class _Rows(Protocol):
+    def __getitem__(self, rows: Array, /) -> Any: ...
+
+
+T = TypeVar("T")
+RowsT = TypeVar("RowsT", bound=_Rows)
+Deadline = str | float | timedelta
+
+FIELDS = ("text", "word_counts", "users", "parents", "times", "profiles")
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Conversations, sorted by id. Each is a tree whose posts are in time order, parents first.
+
+    posts: one row a post.
+    conversations: `conversation_id`, `label` (null if unreviewed) and `story`.
+    offsets: conversation i has rows `offsets[i]:offsets[i + 1]`; the first is its source.
+    parent: each post's parent row; a source is its own parent.
+    repairs: what reading changed or left out, counted by kind.
+    """
+
+    posts: pl.DataFrame
+    conversations: pl.DataFrame
+    offsets: Array
+    parent: Array
+    name: str
+    repairs: dict[str, int]
+    _origin: tuple["Corpus", Array] | None = None
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.conversations)
+
+    def __repr__(self) -> str:
+        return f"<Corpus {self.name}: {len(self):,} conversations, {len(self.posts):,} posts>"
+
+    @property
+    def ids(self) -> pl.Series:
+        return self.conversations["conversation_id"]
+
+    @property
+    def labels(self) -> pl.Series:
+        return self.conversations["label"]
+
+    @property
+    def sizes(self) -> Array:
+        return np.diff(self.offsets)
+
+    @property
+    def source_rows(self) -> Array:
+        return self.offsets[:-1]
+
+    @cached_property
+    def sources(self) -> pl.DataFrame:
+        return self.posts[self.source_rows]
+
+    @cached_property
+    def owner(self) -> Array:
+        """Each post's conversation, by position."""
+        return owners_of(self.offsets)
+
+    @cached_property
+    def depth(self) -> Array:
+        return depths(self.parent)[0]
+
+    @cached_property
+    def is_reply(self) -> Array:
+        mask: Array = self.parent != np.arange(len(self.parent))
+        return mask
+
+    @cached_property
+    def fields(self) -> frozenset[str]:
+        """Which of FIELDS the data gives. Lone sources lack neither parents nor delays."""
+        known = {column.name: len(column) - column.null_count() for column in self.posts.iter_columns()}
+        no_replies = len(self.posts) == len(self)
+        gives = {
+            "text": known["text"],
+            "word_counts": known.get("word_counts"),
+            "users": known["user_id"],
+            "parents": known["parent_id"] or no_replies,
+            "times": known["delay_seconds"] > len(self) or no_replies,
+            "profiles": any(known.get(column) for column in PROFILE_COLUMNS),
+        }
+        return frozenset(name for name in FIELDS if gives[name])
+
+    def table(self) -> pl.DataFrame:
+        """The posts table, with each conversation's label and story on all of its rows."""
+        return self.posts.hstack(self.conversations.drop("conversation_id")[self.owner])
+
+    def take(self, which: Array) -> "Corpus":
+        """The conversations that a mask, or ascending positions, pick."""
+        positions = np.arange(len(self))[which]
+        sizes = self.sizes[positions]
+        rows = ranges(self.offsets[positions], sizes)
+        parent = self.parent[rows] - rows + np.arange(len(rows))
+        return self._part(rows, self.posts[rows], self.conversations[positions], sizes, parent)
+
+    def labeled(self) -> "Corpus":
+        return self.take(self.labels.is_not_null().to_numpy()) if self.labels.has_nulls() else self
+
+    def keep_posts(self, mask: Array) -> "Corpus":
+        """The posts of a mask, and every source. A reply whose parent goes moves up the tree."""
+        kept = mask | ~self.is_reply
+        rows = np.flatnonzero(kept)
+        parent = (np.cumsum(kept) - 1)[nearest_kept(self.parent, kept)[rows]]
+        posts = with_parent_ids(self.posts[rows], parent) if "parents" in self.fields else self.posts[rows]
+        sizes = np.bincount(self.owner[rows], minlength=len(self))
+        return self._part(rows, posts, self.conversations, sizes, parent)
+
+    def cut(self, deadline: Deadline | None = None, max_posts: int | None = None) -> "Corpus":
+        """Each conversation as it stood `deadline` after its source, and to its first `max_posts` posts."""
+        corpus = self
+        if deadline is not None:
+            seconds = to_seconds(deadline)
+            if "times" not in self.fields:
+                raise InputError(f"{self.name} has no times, so a deadline cannot cut it. Use --max-posts.")
+            delay = self.posts["delay_seconds"]
+            corpus = self.keep_posts(delay.to_numpy() <= seconds)
+            if delay.has_nulls():
+                corpus = replace(corpus, repairs=self.repairs | {"cut_for_no_time": delay.null_count()})
+        if max_posts is not None:
+            if max_posts < 1:
+                raise InputError(f"--max-posts is {max_posts}. Give 1 or more: the source counts as a post.")
+            corpus = corpus.keep_posts(
+                np.arange(len(corpus.posts)) - corpus.source_rows[corpus.owner] < max_posts
+            )
+        return corpus
+
+    def with_conversations(self, **columns: pl.Series | pl.Expr) -> Self:
+        return replace(self, conversations=self.conversations.with_columns(**columns))
+
+    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._memo:
+            self._memo[key] = compute()
+        value: T = self._memo[key]
+        return value
+
+    def per_post(self, compute: Callable[[pl.DataFrame], RowsT]) -> RowsT:
+        """`compute(self.posts)`, once. It must treat each post on its own, and fit nothing."""
+        if self._origin is None:
+            return self.memo(compute, lambda: compute(self.posts))
+        whole, rows = self._origin
+        part: RowsT = self.memo(compute, lambda: whole.per_post(compute)[rows])
+        return part
+
+    def sharing(self) -> Self:
+        """The same corpus, whose parts (folds, cut copies) slice `per_post` results and don't redo them."""
+        return self if self._origin else replace(self, _origin=(self, np.arange(len(self.posts))))
+
+    def _part(
+        self, rows: Array, posts: pl.DataFrame, conversations: pl.DataFrame, sizes: Array, parent: Array
+    ) -> "Corpus":
+        origin = self._origin and (self._origin[0], self._origin[1][rows])
+        return Corpus(posts, conversations, offsets_of(sizes), parent, self.name, self.repairs, origin)
+
+
+def to_seconds(deadline: Deadline) -> float:
+    if isinstance(deadline, timedelta):
+        deadline = deadline.total_seconds()
+    if not isinstance(deadline, str) and deadline >= 0:
+        return deadline
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) *([a-z]+)", str(deadline).strip().lower())
+    if not match or match[2] not in _SECONDS:
+        raise InputError(f"Cannot read the deadline {deadline!r}. Write it like 90s, 30m, 2h or 7d.")
+    return float(match[1]) * _SECONDS[match[2]]

@@ -1,0 +1,117 @@
+"""Every model on the same folds. A model gets a fold's training part, then its test part without labels."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+import polars as pl
+
+from rumorfield.corpus import Corpus
+from rumorfield.corpus.corpus import Deadline
+from rumorfield.errors import InputError
+from rumorfield.evaluation.result import Evaluation
+from rumorfield.evaluation.splits import FOLDS, Fold, make_folds, read_folds
+from rumorfield.models.base import Settings
+from rumorfield.models.fitting import check_seed, fit_detector, labeled_part, targets_of, task_for
+from rumorfield.models.registry import DEFAULT, model_class, setting_names, settings_for
+from rumorfield.models.requirements import check_fields
+from rumorfield.progress import track
+from rumorfield.readers import read
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    settings: Settings
+
+
+def contenders_for(models: Sequence[str], settings: Mapping[str, Any]) -> list[Contender]:
+    """A setting goes to each model that has it."""
+    taken = {key for name in models for key in setting_names(name)}
+    return [
+        Contender(name, settings_for(name, {k: v for k, v in settings.items() if k in known or k not in taken}))
+        for name, known in {name: setting_names(name) for name in models}.items()
+    ]
+
+
+def score_fold(
+    corpus: Corpus, fold: Fold, contenders: Sequence[Contender], seed: int, device: str | None, independent: bool
+) -> list[tuple[pl.DataFrame, float]]:
+    """Each contender's predictions for the test part, and the seconds that it took to train."""
+    labels = corpus.labels.unique().sort().to_list()
+    training = replace(fold.training_part(corpus), name=f"the training part of fold {fold.name} of {corpus.name}")
+    known, task = task_for(training, seed, device, None if fold.is_held is None else fold.is_held[fold.is_train])
+    test = corpus.take(fold.is_test)
+    truth = test.conversations.select("conversation_id", "story", fold=pl.lit(fold.name), true_label="label")
+    test = test.with_conversations(label=pl.lit(None, pl.String))
+    results = []
+    for contender in contenders:
+        start = time.perf_counter()
+        detector = fit_detector(contender.name, contender.settings, known, task)
+        seconds = time.perf_counter() - start
+        probabilities = np.zeros((len(test), len(labels)))
+        columns = [labels.index(label) for label in known]
+        probabilities[:, columns] = detector.couple(detector.encode(test, device), independent)
+        predicted = pl.Series(labels).gather(probabilities.argmax(axis=1))
+        by_label = {f"p_{label}": column for label, column in zip(labels, probabilities.T, strict=True)}
+        results.append((truth.with_columns(label=predicted, **by_label), seconds))
+    return results
+
+
+def cross_validate(
+    corpus: Corpus,
+    folds: Sequence[Fold],
+    contenders: Sequence[Contender],
+    split: str,
+    seed: int = 0,
+    device: str | None = None,
+    independent: bool = False,
+) -> list[Evaluation]:
+    for contender in contenders:
+        check_fields(contender.name, model_class(contender.name), corpus)
+    corpus = corpus.sharing()
+    by_fold = [score_fold(corpus, fold, contenders, seed, device, independent) for fold in track(folds, "Folds")]
+    labels = corpus.labels.unique().sort().to_list()
+    evaluations = []
+    for contender, runs in zip(contenders, zip(*by_fold, strict=True), strict=True):
+        predictions, seconds = zip(*runs, strict=True)
+        evaluations.append(Evaluation(contender.name, split, labels, pl.concat(predictions), float(np.mean(seconds))))
+    return evaluations
+
+
+@overload
+def evaluate(data: Any, model: str = ..., **options: Any) -> Evaluation: ...
+@overload
+def evaluate(data: Any, model: list[str], **options: Any) -> list[Evaluation]: ...
+def evaluate(
+    data: Any,
+    model: str | list[str] = DEFAULT,
+    *,
+    split: str | None = None,
+    folds: str | os.PathLike[str] | None = None,
+    deadline: Deadline | None = None,
+    max_posts: int | None = None,
+    independent: bool = False,
+    seed: int = 0,
+    device: str | None = None,
+    **settings: Any,
+) -> Evaluation | list[Evaluation]:
+    """Cross-validate one model, or a list of them, by `split` (default: story) or on the `folds` of a file."""
+    contenders = contenders_for(model if isinstance(model, list) else [model], settings)
+    check_seed(seed)
+    if split is not None and folds is not None:
+        raise InputError("Give either --split or --folds: the file already says how to split.")
+    corpus = labeled_part(read(data)).cut(deadline, max_posts)
+    _, targets = targets_of(corpus, fewest=FOLDS)
+    if folds is None:
+        split = split or "story"
+        parts = make_folds(corpus, targets, split, seed)
+    else:
+        split = Path(folds).name
+        corpus, parts = read_folds(corpus, Path(folds))
+    evaluations = cross_validate(corpus, parts, contenders, split, seed, device, independent)
+    return evaluations if isinstance(model, list) else evaluations[0]

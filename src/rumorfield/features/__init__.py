@@ -1,0 +1,1 @@
+"""Transforms from a corpus to numbers. Those that are fitted are plain data, so they can be saved."""

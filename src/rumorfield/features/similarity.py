@@ -1,0 +1,57 @@
+"""Similar sources, in time linear in their number."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from rumorfield.arrays import Array, Sparse, fill_batches, owners_of, positions_in
+from rumorfield.features.bags import Bags, keep_entries
+
+ROWS_PER_TERM = 100
+TERMS_PER_ROW = 64
+_PRODUCTS_AT_ONCE = 5_000_000
+
+
+def strongest(matrix: Sparse, count: int) -> Sparse:
+    """The `count` largest entries of each row. Ties go to the lower column."""
+    sizes = np.diff(matrix.indptr)
+    if not len(sizes) or sizes.max() <= count:
+        return matrix
+    rows = owners_of(matrix.indptr)
+    crowded = np.flatnonzero(sizes[rows] > count)
+    # Rounded, so that the order of a sum cannot break a tie.
+    order = crowded[np.lexsort((matrix.indices[crowded], -matrix.data[crowded].round(5), rows[crowded]))]
+    kept = np.ones(len(rows), bool)
+    kept[order] = crowded - matrix.indptr[rows[crowded]] < count
+    return keep_entries(matrix, kept)
+
+
+@dataclass(frozen=True)
+class Index:
+    """Unit vectors by term. A term lists only the rows where it weighs most, which bounds every search.
+
+    A cosine can therefore lack the share of very common terms, and no more.
+    """
+
+    keys: Array
+    rows_by_term: Sparse
+
+    @classmethod
+    def of(cls, vectors: Bags) -> "Index":
+        return cls(vectors.keys, strongest(strongest(vectors.counts, TERMS_PER_ROW).T.tocsr(), ROWS_PER_TERM))
+
+    def nearest(self, vectors: Bags, count: int, floor: float, skip: Array | None = None) -> Sparse:
+        """Queries × indexed rows: each query's `count` highest cosines above `floor`, but for row `skip`."""
+        known = np.flatnonzero((positions := positions_in(self.keys, vectors.keys)) >= 0)
+        postings = self.rows_by_term[positions[known]]
+        queries = Bags(strongest(vectors.counts, TERMS_PER_ROW), vectors.keys).over(vectors.keys[known])
+        work = np.bincount(owners_of(queries.indptr), np.diff(postings.indptr)[queries.indices], len(vectors))
+        found = []
+        for rows in fill_batches(work.astype(np.int64), _PRODUCTS_AT_ONCE):
+            cosines = queries[rows] @ postings
+            kept = cosines.data > floor
+            if skip is not None:
+                kept &= cosines.indices != np.repeat(skip[rows], np.diff(cosines.indptr))
+            found.append(strongest(keep_entries(cosines, kept), count))
+        return found[0] if len(found) == 1 else sparse.vstack(found, format="csr")

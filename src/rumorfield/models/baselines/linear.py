@@ -1,0 +1,61 @@
+"""The floor: a linear SVM on TF-IDF."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+from scipy import sparse
+
+from rumorfield.arrays import Array, Sparse, offsets_of
+from rumorfield.corpus import Corpus
+from rumorfield.errors import InputError
+from rumorfield.features.tfidf import Tfidf
+from rumorfield.models.base import Model, Settings, Task
+from rumorfield.models.calibration import fit_scale
+from rumorfield.models.views import SPARSE_VIEWS, LinearView
+
+
+class LinearSettings(Settings):
+    c: float = Field(1.0, gt=0, description="the SVM's penalty on errors")
+
+
+def fit_svm(features: Sparse, targets: Array, c: float, seed: int) -> tuple[Array, Array]:
+    """Weights (features × classes) and biases."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        svm = LinearSVC(C=c, random_state=seed, tol=1e-3).fit(features, targets)
+    sides = np.array([-0.5, 0.5] if len(svm.classes_) == 2 else [1.0])
+    return svm.coef_.T * sides, svm.intercept_ * sides
+
+
+@dataclass(frozen=True)
+class Linear(Model):
+    summary = "Linear SVM on TF-IDF of source character n-grams, reply words and users"
+    uses = ("words", "users")
+
+    settings: LinearSettings
+    views: dict[str, LinearView]
+    bias: Array
+
+    @classmethod
+    def fit(cls, task: Task, settings: LinearSettings) -> Self:
+        bags = {kind: view(task.corpus) for kind, view in SPARSE_VIEWS.items()}
+        tfidfs = {kind: Tfidf.fit(bags[kind], unknown_counts=True) for kind in bags}
+        features = sparse.hstack([tfidfs[kind](bags[kind]) for kind in bags], format="csr")
+        if not features.nnz:
+            raise InputError(f"{task.corpus.name} has no words and no users. The model linear needs either.")
+        weights, bias = fit_svm(features[~task.is_held], task.fitting_targets, settings.c, task.seed)
+        scale = fit_scale(features[task.is_held] @ weights + bias, task.held_targets)
+        weights, bias = fit_svm(features, task.targets, settings.c, task.seed)
+        ends = offsets_of(np.array([len(tfidf) for tfidf in tfidfs.values()]))[1:-1]
+        blocks = np.split((scale * weights).astype(np.float32), ends)
+        views = {kind: LinearView(tfidfs[kind], block) for kind, block in zip(bags, blocks, strict=True)}
+        return cls(settings, views, scale * bias)
+
+    def encode(self, corpus: Corpus, device: str | None) -> dict[str, Array]:
+        evidence = {kind: view.logits(SPARSE_VIEWS[kind](corpus)) for kind, view in self.views.items()}
+        return evidence | {"prior": np.tile(self.bias, (len(corpus), 1))}

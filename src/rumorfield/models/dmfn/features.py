@@ -1,0 +1,80 @@
+"""The three inputs of section 4.3.2: TF-IDF, mean word2vec and mean node2vec."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from rumorfield.arrays import Array, Sparse, positions_in
+from rumorfield.corpus import Corpus
+from rumorfield.features.bags import Bags, stable_hashes
+from rumorfield.features.embeddings import Embedding, read_word2vec, train_word2vec
+from rumorfield.features.node2vec import train_node2vec
+from rumorfield.features.text import conversation_words, post_words
+from rumorfield.features.tfidf import Tfidf
+from rumorfield.features.users import participants
+from rumorfield.models.dmfn.settings import DmfnSettings
+from rumorfield.progress import track
+
+_WORD_SIZE, _USER_SIZE = 100, 64
+_CHINESE_STOP_WORDS = "的 了 是 在 和 就 都 而 及 与 着 或 也 之 这 那 我 你 他 她 它 们"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    terms: Sparse
+    words: Array
+    users: Array
+
+    def __getitem__(self, rows: Array) -> "Inputs":
+        return Inputs(self.terms[rows], self.words[rows], self.users[rows])
+
+
+@dataclass(frozen=True)
+class Features:
+    tfidf: Tfidf
+    word2vec: Embedding
+    node2vec: Embedding
+
+    @classmethod
+    def fit(cls, corpus: Corpus, settings: DmfnSettings, seed: int) -> "Features":
+        """Variants that differ only in later steps share one fit."""
+        used = ("vocabulary", "word_vectors", "word_steps", "walk_steps", "p", "q")
+        key = (cls, seed, *(getattr(settings, name) for name in used))
+        return corpus.memo(key, lambda: _fit(corpus, settings, seed))
+
+    def __call__(self, corpus: Corpus) -> Inputs:
+        words = conversation_words(corpus)
+        return Inputs(self.tfidf(words), self.word2vec.mean(words), self.node2vec.mean(participants(corpus)))
+
+
+def _is_content(keys: Array) -> Array:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    stop_words = np.sort(stable_hashes(pl.Series([*ENGLISH_STOP_WORDS, *_CHINESE_STOP_WORDS.split()])))
+    mask: Array = positions_in(stop_words, keys) < 0
+    return mask
+
+
+def _fit(corpus: Corpus, settings: DmfnSettings, seed: int) -> Features:
+    words, users = conversation_words(corpus), participants(corpus)
+    content = words.keys[_is_content(words.keys)]
+    documents = Bags(words.over(content), content)
+
+    def word2vec() -> Embedding:
+        if settings.word_vectors is None:
+            posts = Bags(corpus.per_post(post_words).over(documents.keys), documents.keys)
+            return train_word2vec(posts, _WORD_SIZE, settings.word_steps, seed)
+        given = read_word2vec(Path(settings.word_vectors).expanduser(), documents.keys)
+        kept = _is_content(given.keys)
+        return Embedding(given.keys[kept], given.vectors[kept])
+
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [
+            pool.submit(word2vec),
+            pool.submit(train_node2vec, users, _USER_SIZE, settings.walk_steps, settings.p, settings.q, seed),
+        ]
+        embeddings = [job.result() for job in track(jobs, "Embedding words and users")]
+    return Features(Tfidf.fit(documents, settings.vocabulary), *embeddings)

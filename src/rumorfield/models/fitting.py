@@ -1,0 +1,84 @@
+"""From labeled conversations to a detector."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rumorfield.arrays import Array
+from rumorfield.corpus import Corpus
+from rumorfield.corpus.partition import deal_randomly
+from rumorfield.errors import InputError
+from rumorfield.models.base import Settings, Task
+from rumorfield.models.detector import Detector
+from rumorfield.models.memory import Memory, links_of
+from rumorfield.models.registry import DEFAULT, model_class, settings_for
+from rumorfield.models.requirements import check_fields
+from rumorfield.readers import read
+
+FEWEST_PER_LABEL = 3
+MOST_LABELS = 50
+_VALIDATION_PARTS = 10
+
+
+def labeled_part(corpus: Corpus) -> Corpus:
+    if corpus.labels.is_null().all():
+        raise InputError(f"{corpus.name} has no labels. Add a label column, or give them with --labels FILE.")
+    if unlabeled := corpus.labels.null_count():
+        logging.getLogger("rumorfield").warning("Left out for having no label: %s conversations.", f"{unlabeled:,}")
+    return corpus.labeled()
+
+
+def targets_of(corpus: Corpus, fewest: int = FEWEST_PER_LABEL) -> tuple[list[str], Array]:
+    """The labels in order, and each conversation's position among them."""
+    labels = corpus.labels.unique().sort().to_list()
+    if len(labels) < 2:
+        raise InputError(f"{corpus.name} has only one label, {labels[0]!r}. Add conversations of a second class.")
+    if len(labels) > MOST_LABELS:
+        raise InputError(
+            f"{corpus.name} has {len(labels):,} different labels, and the limit is {MOST_LABELS}. "
+            "Name the right column with --column label=THEIRS."
+        )
+    targets = corpus.labels.cast(pl.Enum(labels)).to_physical().to_numpy().astype(np.int64)
+    if (counts := np.bincount(targets)).min() < fewest:
+        rarest = int(counts.argmin())
+        raise InputError(
+            f"{corpus.name} has too few conversations labeled {labels[rarest]!r} to split: {counts[rarest]}, "
+            f"such as {corpus.ids[int((targets == rarest).argmax())]!r}, where {fewest} are needed. "
+            "Label more, or merge that label into another."
+        )
+    return labels, targets
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**31:
+        raise InputError(f"The seed cannot be {seed}. Give a number from 0 to {2**31 - 1}.")
+
+
+def task_for(
+    corpus: Corpus, seed: int, device: str | None, is_held: Array | None = None
+) -> tuple[list[str], Task]:
+    """Unless told which, a tenth of each class is held for validation, and at least one of each."""
+    labels, targets = targets_of(corpus)
+    if is_held is None:
+        is_held = deal_randomly(targets, _VALIDATION_PARTS, np.random.default_rng(seed)) == 0
+        for absent in np.setdiff1d(targets, targets[is_held]):
+            is_held[(targets == absent).argmax()] = True
+    return labels, Task(corpus.sharing(), targets, len(labels), is_held, seed, device)
+
+
+def fit_detector(name: str, settings: Settings, labels: list[str], task: Task) -> Detector:
+    kind = model_class(name)
+    model = kind.fit(task, settings)
+    memory = Memory(links_of(task.corpus, kind.links_users), task.targets, task.classes)
+    return Detector(name, labels, sorted(task.corpus.fields), model, memory)
+
+
+def train(data: Any, model: str = DEFAULT, *, seed: int = 0, device: str | None = None, **settings: Any) -> Detector:
+    """Fit a model to the labeled conversations of a corpus, or of anything that `read` takes."""
+    checked = settings_for(model, settings)
+    check_seed(seed)
+    corpus = labeled_part(read(data))
+    check_fields(model, model_class(model), corpus)
+    return fit_detector(model, checked, *task_for(corpus, seed, device))

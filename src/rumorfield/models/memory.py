@@ -1,0 +1,78 @@
+"""Labeled conversations, kept as fixed evidence. No conversation ever reads its own label from here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from rumorfield.arrays import Array, owners_of, positions_in
+from rumorfield.corpus import Corpus
+from rumorfield.features.bags import Bags, stable_hashes
+from rumorfield.features.text import source_words
+from rumorfield.features.users import participants
+from rumorfield.models.base import Links
+
+
+def links_of(corpus: Corpus, with_users: bool) -> Links:
+    # Ids such as 1, 2, 3 recur between files, so a conversation is its id with its author or its text.
+    mark = pl.coalesce("user_id", "text", pl.col("^word_counts$"), pl.lit(""))
+    identities = stable_hashes(corpus.sources.select(pl.format("{} {}", "conversation_id", mark)).to_series())
+    nobody = Bags.of_hashes(np.zeros(0, np.uint64), np.zeros(len(corpus), np.int64))
+    return Links(corpus.ids, identities, participants(corpus) if with_users else nobody, source_words(corpus))
+
+
+@dataclass(frozen=True)
+class Memory:
+    links: Links
+    targets: Array
+    classes: int
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def __getitem__(self, rows: Array) -> "Memory":
+        return Memory(self.links[rows], self.targets[rows], self.classes)
+
+    @cached_property
+    def one_hot(self) -> Array:
+        labels: Array = np.eye(self.classes, dtype=np.float32)[self.targets]
+        return labels
+
+    @cached_property
+    def _by_identity(self) -> tuple[Array, Array]:
+        order = np.argsort(self.links.identities)
+        return self.links.identities[order], np.append(order, -1)
+
+    @cached_property
+    def _votes(self) -> Array:
+        """Users × classes, then a row of zeros for strangers."""
+        return np.vstack([self.links.users.counts.T @ self.one_hot, np.zeros((1, self.classes), np.float32)])
+
+    def rows_of(self, scored: Links) -> Array:
+        """Each scored conversation's own row here, or -1."""
+        identities, order = self._by_identity
+        rows: Array = order[positions_in(identities, scored.identities)]
+        return rows
+
+    def user_votes(self, scored: Links, together: bool) -> Array:
+        """For each user of each scored conversation, their other labeled conversations by class.
+
+        Together, a scored conversation's label would come back to it through its neighbors, so all the
+        scored ones leave the memory.
+        """
+        members = scored.users.counts
+        votes: Array = self._votes[positions_in(self.links.users.keys, scored.users.keys)]
+        own = self.rows_of(scored)
+        if not (own >= 0).any():
+            return votes[members.indices]  # type: ignore[no-any-return]
+        remembered = self.links.users[np.maximum(own, 0)].over(scored.users.keys)
+        labels = self.one_hot[own] * (own >= 0)[:, None]
+        if together:
+            votes = (votes - remembered.T @ labels)[members.indices]
+        else:
+            rows = owners_of(members.indptr)
+            remembered.sort_indices()
+            own_votes = remembered[rows, members.indices] if len(rows) else np.zeros(0)
+            votes = votes[members.indices] - own_votes[:, None] * labels[rows]
+        return votes

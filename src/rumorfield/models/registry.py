@@ -1,0 +1,49 @@
+"""Models by name. A model's module is imported only when it is used."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any, get_type_hints
+
+from pydantic import ValidationError
+
+from rumorfield.errors import InputError, unknown
+from rumorfield.models.base import Model, Settings
+
+DEFAULT = "linear"
+FLOOR = "linear"
+
+# Each name's class, and the settings that the name fixes.
+MODELS: dict[str, tuple[str, dict[str, Any]]] = {
+    "linear": ("baselines.linear:Linear", {}),
+    "dmfn": ("dmfn:Dmfn", {}),
+    "dmfn-separate": ("dmfn:Dmfn", {"variant": "separate"}),
+    "dmfn-base": ("dmfn:Dmfn", {"variant": "base"}),
+}
+
+
+def model_class(name: str) -> type[Model]:
+    if name not in MODELS:
+        raise unknown("model", name, MODELS)
+    module, _, attribute = MODELS[name][0].partition(":")
+    found: type[Model] = getattr(import_module(f"rumorfield.models.{module}"), attribute)
+    return found
+
+
+def settings_class(name: str) -> type[Settings]:
+    found: type[Settings] = get_type_hints(model_class(name))["settings"]
+    return found
+
+
+def setting_names(name: str) -> list[str]:
+    return [key for key in settings_class(name).model_fields if key not in MODELS[name][1]]
+
+
+def settings_for(name: str, given: Mapping[str, Any]) -> Settings:
+    for key in given:
+        if key not in setting_names(name):
+            raise unknown(f"setting of {name}:", key, setting_names(name))
+    try:
+        return settings_class(name)(**given, **MODELS[name][1])
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"The setting {problem['loc'][0]} cannot be {problem['input']!r}. {problem['msg']}.") from None

@@ -1,0 +1,1 @@
+"""Neural parts that models share: sparse operations, the mean field and the training loop."""

@@ -1,0 +1,57 @@
+"""Files that appear whole or not at all."""
+
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from rumorfield.errors import InputError
+
+# A spreadsheet runs a cell that starts so. The leading apostrophes make the escape reversible.
+FORMULA = r"'*\s*[=+\-@]"
+
+
+@contextmanager
+def staging(target: Path) -> Iterator[Path]:
+    """A scratch folder on the target's file system, so that a rename puts its content in place."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as folder:
+        yield Path(folder)
+
+
+def write_file(target: Path, write: Callable[[Path], object]) -> None:
+    target = target.resolve()
+    with staging(target) as folder:
+        write(folder / target.name)
+        (folder / target.name).replace(target)
+
+
+def _write_csv(table: pl.DataFrame, path: Path) -> None:
+    def defused(text: pl.Expr) -> pl.Expr:
+        return text.str.replace(f"^({FORMULA})", "'${1}")
+
+    table = table.with_columns(defused(pl.col(pl.String)))
+    table.columns = pl.select(defused(pl.lit(pl.Series(table.columns)))).to_series().to_list()
+    # Without the mark, Excel shows all but Latin text as garbage.
+    table.write_csv(path, include_bom=True)
+
+
+TABLE_WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
+    ".csv": _write_csv,
+    ".jsonl": pl.DataFrame.write_ndjson,
+    ".parquet": pl.DataFrame.write_parquet,
+}
+
+
+def check_target(target: Path, endings: Collection[str] = TABLE_WRITERS) -> None:
+    if target.is_dir():
+        raise InputError(f"{target} is a folder. Name a file to write.")
+    if target.suffix.lower() not in endings:
+        raise InputError(f"Cannot write {target}. End its name with one of: {', '.join(endings)}.")
+
+
+def write_table(table: pl.DataFrame, target: Path) -> None:
+    check_target(target)
+    write_file(target, lambda path: TABLE_WRITERS[target.suffix.lower()](table, path))

@@ -1,0 +1,98 @@
+"""Reading: each format maps its fields onto the posts table, and one repair follows."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rumorfield.corpus import Corpus, build_corpus
+from rumorfield.errors import InputError, first_line, unknown
+from rumorfield.readers import pheme, rvnn, table, twitter15, weibo
+from rumorfield.readers.base import Found, Options, Reader, Reading
+from rumorfield.readers.files import Files, open_files
+from rumorfield.readers.labels import read_conversation_file, with_labels
+
+# The table comes last: it is tried only where no other format is found.
+READERS: dict[str, Reader] = {
+    "pheme": pheme.READER,
+    "twitter15": twitter15.READER,
+    "weibo": weibo.READER,
+    "rvnn": rvnn.READER,
+    "table": table.READER,
+}
+
+
+def read(
+    data: Any,
+    *,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    labels: str | os.PathLike[str] | None = None,
+) -> Corpus:
+    """Read a file, a folder, an archive or a data frame.
+
+    `archive.zip/name` picks one of several corpora. `columns` maps our column names to the table's.
+    `labels` names a file of labels that replace the data's own.
+    """
+    options = Options(dict(columns or {}))
+    if isinstance(data, Corpus):
+        corpus = data
+    elif isinstance(data, str | os.PathLike):
+        corpus = _read_path(Path(data).expanduser(), format, options)
+    elif isinstance(data, pl.DataFrame):
+        corpus = _build(table.read_frame(data, "the data frame", options), "the data frame")
+    else:
+        raise InputError(f"Cannot read a {type(data).__name__}. Give a path or a data frame.")
+    if labels is None:
+        return corpus
+    corpus = with_labels(corpus, read_conversation_file(Path(labels), "label"))
+    if corpus.labels.is_null().all():
+        raise InputError(f"No id in {labels} is that of a conversation in {corpus.name}, such as {corpus.ids[0]!r}.")
+    return corpus
+
+
+def _read_path(path: Path, format: str | None, options: Options) -> Corpus:
+    if format is not None and format not in READERS:
+        raise unknown("format", format, READERS)
+    container = next(place for place in (path, *path.parents) if place.exists())
+    missing = InputError(f"{path} does not exist. Check the path.")
+    if container != path and container.is_dir():
+        raise missing
+    with open_files(container) as files:
+        if container != path and files.is_single:
+            raise missing
+        reader, found = _choose(files, format, path.relative_to(container).as_posix())
+        try:
+            return _build(reader.read(files, found, options), str(path))
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"{path} has a value that cannot be read: {first_line(error)}. Correct it.") from None
+
+
+def _choose(files: Files, format: str | None, wanted: str) -> tuple[Reader, Found]:
+    corpora: list[tuple[Reader, Found]] = []
+    for name in [format] if format else READERS:
+        if name != "table" or not corpora:
+            corpora += [(READERS[name], found) for found in READERS[name].find(files)]
+    if not corpora:
+        raise InputError(
+            f"{files.path} holds no corpus in a known format ({format or ', '.join(READERS)}). "
+            "Give a posts table, or a benchmark as it was published."
+        )
+    picked = [pair for pair in corpora if wanted == "." or f"/{wanted}/" in f"/{pair[1].name}/"]
+    if len(picked) == 1:
+        return picked[0]
+    names = [found.name for _, found in corpora]
+    short = [name.rpartition("/")[2] for name in names]
+    if not files.path.is_dir() and len(set(short)) == len(short):
+        names = short
+    raise InputError(
+        f"{files.path} holds {', '.join(names[:20])}{' and more' * (len(names) > 20)}. "
+        f"Pick one by adding its name to the path: {files.path / names[0]}"
+    )
+
+
+def _build(reading: Reading, name: str) -> Corpus:
+    corpus = build_corpus(reading.posts, name, reading.repairs)
+    return corpus if reading.labels is None else with_labels(corpus, reading.labels)
