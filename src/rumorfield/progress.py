@@ -18,9 +18,7 @@ def show_progress() -> Iterator[None]:
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    ) as display:
+    with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as display:
         _displays.append(display)
         try:
             yield

@@ -142,9 +142,7 @@ class Corpus:
         if max_posts is not None:
             if max_posts < 1:
                 raise InputError(f"--max-posts is {max_posts}. Give 1 or more: the source counts as a post.")
-            corpus = corpus.keep_posts(
-                np.arange(len(corpus.posts)) - corpus.source_rows[corpus.owner] < max_posts
-            )
+            corpus = corpus.keep_posts(np.arange(len(corpus.posts)) - corpus.source_rows[corpus.owner] < max_posts)
         return corpus
 
     def with_conversations(self, **columns: pl.Series | pl.Expr) -> Self:

@@ -80,9 +80,7 @@ def _with_keys(posts: pl.DataFrame) -> pl.DataFrame:
     conversation = pl.col("_conversation").hash(1)
     return posts.with_columns(
         _key=pl.col("post_id").hash() ^ conversation,
-        _parent_key=pl.when(pl.col("parent_id").is_not_null()).then(
-            pl.col("parent_id").hash() ^ conversation
-        ),
+        _parent_key=pl.when(pl.col("parent_id").is_not_null()).then(pl.col("parent_id").hash() ^ conversation),
     )
 
 
@@ -93,9 +91,7 @@ def _without_duplicates(posts: pl.DataFrame, repairs: Counter[str]) -> pl.DataFr
         return posts
     posts = posts.with_row_index("_row")
     copies = posts.filter(pl.col("_key").is_in(pl.Series(repeated).implode()))
-    usable_parent = pl.col("_parent_key").is_in(posts["_key"].implode()) & (
-        pl.col("_parent_key") != pl.col("_key")
-    )
+    usable_parent = pl.col("_parent_key").is_in(posts["_key"].implode()) & (pl.col("_parent_key") != pl.col("_key"))
     content = [name for name, kind in posts.schema.items() if name != "_row" and not kind.is_nested()]
     best = copies.sort(
         ~pl.col(IS_SOURCE),

@@ -17,7 +17,7 @@ from rumorfield.evaluation.result import Evaluation
 from rumorfield.evaluation.splits import FOLDS, Fold, make_folds, read_folds
 from rumorfield.models.base import Settings
 from rumorfield.models.fitting import check_seed, fit_detector, labeled_part, targets_of, task_for
-from rumorfield.models.registry import DEFAULT, model_class, setting_names, settings_for
+from rumorfield.models.registry import DEFAULT, model_class, share_settings
 from rumorfield.models.requirements import check_fields
 from rumorfield.progress import track
 from rumorfield.readers import read
@@ -30,16 +30,16 @@ class Contender:
 
 
 def contenders_for(models: Sequence[str], settings: Mapping[str, Any]) -> list[Contender]:
-    """A setting goes to each model that has it."""
-    taken = {key for name in models for key in setting_names(name)}
-    return [
-        Contender(name, settings_for(name, {k: v for k, v in settings.items() if k in known or k not in taken}))
-        for name, known in {name: setting_names(name) for name in models}.items()
-    ]
+    return [Contender(*pair) for pair in share_settings(models, settings).items()]
 
 
 def score_fold(
-    corpus: Corpus, fold: Fold, contenders: Sequence[Contender], seed: int, device: str | None, independent: bool
+    corpus: Corpus,
+    fold: Fold,
+    contenders: Sequence[Contender],
+    seed: int,
+    device: str | None,
+    independent: bool,
 ) -> list[tuple[pl.DataFrame, float]]:
     """Each contender's predictions for the test part, and the seconds that it took to train."""
     labels = corpus.labels.unique().sort().to_list()

@@ -13,9 +13,7 @@ from rumorfield.features.embeddings import Embedding, skip_gram
 _LONGEST_WALK = 20
 
 
-def random_walks(
-    members: Sparse, starts: Array, length: int, p: float, q: float, rng: np.random.Generator
-) -> Array:
+def random_walks(members: Sparse, starts: Array, length: int, p: float, q: float, rng: np.random.Generator) -> Array:
     """Walks × steps, on a binary conversation × user matrix. Every start needs a neighbor."""
     joined = members.T.tocsr()
     others = np.diff(members.indptr) - 1

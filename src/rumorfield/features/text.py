@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 
-from rumorfield.arrays import Array, fill_batches, owners_of, offsets_of
+from rumorfield.arrays import Array, fill_batches, offsets_of, owners_of
 from rumorfield.corpus import Corpus
 from rumorfield.features.bags import Bags, numbered
 

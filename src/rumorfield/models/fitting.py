@@ -56,9 +56,7 @@ def check_seed(seed: int) -> None:
         raise InputError(f"The seed cannot be {seed}. Give a number from 0 to {2**31 - 1}.")
 
 
-def task_for(
-    corpus: Corpus, seed: int, device: str | None, is_held: Array | None = None
-) -> tuple[list[str], Task]:
+def task_for(corpus: Corpus, seed: int, device: str | None, is_held: Array | None = None) -> tuple[list[str], Task]:
     """Unless told which, a tenth of each class is held for validation, and at least one of each."""
     labels, targets = targets_of(corpus)
     if is_held is None:

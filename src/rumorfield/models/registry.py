@@ -1,6 +1,6 @@
 """Models by name. A model's module is imported only when it is used."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, get_type_hints
 
@@ -47,3 +47,12 @@ def settings_for(name: str, given: Mapping[str, Any]) -> Settings:
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"The setting {problem['loc'][0]} cannot be {problem['input']!r}. {problem['msg']}.") from None
+
+
+def share_settings(names: Sequence[str], given: Mapping[str, Any]) -> dict[str, Settings]:
+    """Each model's settings. A key goes to every model that has it, and some model must."""
+    taken = {key for name in names for key in setting_names(name)}
+    return {
+        name: settings_for(name, {k: v for k, v in given.items() if k in setting_names(name) or k not in taken})
+        for name in names
+    }

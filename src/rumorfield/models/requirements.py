@@ -29,8 +29,7 @@ def check_fields(name: str, model: type[Model], corpus: Corpus, trained_on: Coll
         kinds = ["word counts" if "word_counts" in fields else "text" for fields in (trained_on, given)]
         if kinds[0] != kinds[1]:
             raise InputError(
-                f"The model was trained on {kinds[0]}, but {corpus.name} holds {kinds[1]}. "
-                f"Train a model on {kinds[1]}."
+                f"The model was trained on {kinds[0]}, but {corpus.name} holds {kinds[1]}. Train a model on {kinds[1]}."
             )
     for field in model.needs:
         if field not in given:

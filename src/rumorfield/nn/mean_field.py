@@ -11,7 +11,11 @@ from rumorfield.features.bags import with_values
 
 
 def mean_field(
-    unary: Any, pull: Callable[[Any], Any], steps: int, damping: float, softmax: Callable[[Any], Any] = softmax
+    unary: Any,
+    pull: Callable[[Any], Any],
+    steps: int,
+    damping: float,
+    softmax: Callable[[Any], Any] = softmax,
 ) -> Any:
     """The logits after `steps` updates Q ← softmax(unary + pull(Q)); all are conversations × classes.
 

@@ -68,9 +68,7 @@ def decode(content: bytes, where: str) -> str:
 @contextmanager
 def open_files(path: Path) -> Iterator[Files]:
     if path.is_dir():
-        found = (
-            os.path.join(folder, name) for folder, _, names in os.walk(path, followlinks=False) for name in names
-        )
+        found = (os.path.join(folder, name) for folder, _, names in os.walk(path, followlinks=False) for name in names)
         start = len(os.path.join(path, ""))
         yield _listed(path, {file[start:].replace(os.sep, "/"): partial(_read_file, file) for file in found})
     elif _read_file(path, 4) == b"PK\x03\x04":

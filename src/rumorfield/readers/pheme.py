@@ -59,7 +59,11 @@ def read(files: Files, found: Found, options: Options) -> Reading:
     posts = pl.DataFrame(rows, schema=_SCHEMA, orient="row").with_columns(
         pl.col("created_at", "user_created_at").str.to_datetime(_TIME, time_zone="UTC")
     )
-    threads = {"conversation_id": list(labels), "label": list(labels.values()), "story": list(stories.values())}
+    threads = {
+        "conversation_id": list(labels),
+        "label": list(labels.values()),
+        "story": list(stories.values()),
+    }
     return Reading(posts, pl.DataFrame(threads, schema=dict.fromkeys(threads, pl.String)), repairs)
 
 

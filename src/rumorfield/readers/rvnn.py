@@ -26,9 +26,7 @@ def find(files: Files) -> list[Found]:
     candidates = (name for name in files.contents if name.endswith(".txt") and "tree/" not in name)
     names = list(filter(holds_counts, files.contents if files.is_single else candidates))
     folders = Counter(map(posixpath.dirname, names))
-    return [
-        Found(folder if folders[folder := posixpath.dirname(name)] == 1 else name, [name]) for name in names
-    ]
+    return [Found(folder if folders[folder := posixpath.dirname(name)] == 1 else name, [name]) for name in names]
 
 
 def read(files: Files, found: Found, options: Options) -> Reading:

@@ -41,7 +41,7 @@ class Features:
     @classmethod
     def fit(cls, corpus: Corpus, settings: DmfnSettings, seed: int) -> "Features":
         """Variants that differ only in later steps share one fit."""
-        used = ("vocabulary", "word_vectors", "word_steps", "walk_steps", "p", "q")
+        used = ("vocabulary", "stop_words", "word_vectors", "word_steps", "walk_steps", "p", "q")
         key = (cls, seed, *(getattr(settings, name) for name in used))
         return corpus.memo(key, lambda: _fit(corpus, settings, seed))
 
@@ -50,7 +50,9 @@ class Features:
         return Inputs(self.tfidf(words), self.word2vec.mean(words), self.node2vec.mean(participants(corpus)))
 
 
-def _is_content(keys: Array) -> Array:
+def _is_read(keys: Array, settings: DmfnSettings) -> Array:
+    if settings.stop_words:
+        return np.ones(len(keys), bool)
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     stop_words = np.sort(stable_hashes(pl.Series([*ENGLISH_STOP_WORDS, *_CHINESE_STOP_WORDS.split()])))
@@ -60,7 +62,7 @@ def _is_content(keys: Array) -> Array:
 
 def _fit(corpus: Corpus, settings: DmfnSettings, seed: int) -> Features:
     words, users = conversation_words(corpus), participants(corpus)
-    content = words.keys[_is_content(words.keys)]
+    content = words.keys[_is_read(words.keys, settings)]
     documents = Bags(words.over(content), content)
 
     def word2vec() -> Embedding:
@@ -68,7 +70,7 @@ def _fit(corpus: Corpus, settings: DmfnSettings, seed: int) -> Features:
             posts = Bags(corpus.per_post(post_words).over(documents.keys), documents.keys)
             return train_word2vec(posts, _WORD_SIZE, settings.word_steps, seed)
         given = read_word2vec(Path(settings.word_vectors).expanduser(), documents.keys)
-        kept = _is_content(given.keys)
+        kept = _is_read(given.keys, settings)
         return Embedding(given.keys[kept], given.vectors[kept])
 
     with ThreadPoolExecutor(2) as pool:

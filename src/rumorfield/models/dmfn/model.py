@@ -62,10 +62,11 @@ class _Trainer:
         """Trained through a field of this strength. Each batch has the rest of the data as its memory."""
         task, settings = self.task, self.settings
         rng = np.random.default_rng(task.seed)
+        count = len(self.memory)
+        size = settings.batch_size or min(max(count // 32, 32), 256)
 
         def epoch() -> Iterator[training.Batch]:
-            count = len(self.memory)
-            for rows in np.array_split(rng.permutation(count), max(count // settings.batch_size, 1)):
+            for rows in np.array_split(rng.permutation(count), max(count // size, 1)):
                 field = _field(self.memory.links[rows], self.memory, True, settings) if strength else None
                 yield (self.inputs[rows], field), self.memory.targets[rows]
 
@@ -129,7 +130,14 @@ class Dmfn(Model):
         # The saved settings say what was chosen, and name no folder of this machine.
         vectors = settings.word_vectors and Path(settings.word_vectors).name
         chosen = {"dropout": best.dropout, "strength": best.strength, "word_vectors": vectors}
-        return cls(settings.model_copy(update=chosen), features, best.weights, task.classes, best.strength, best.scale)
+        return cls(
+            settings.model_copy(update=chosen),
+            features,
+            best.weights,
+            task.classes,
+            best.strength,
+            best.scale,
+        )
 
     @cached_property
     def potentials(self) -> Potentials:

@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rumorfield.cli import options
+from rumorfield.cli.predict import print_ranking
+from rumorfield.cli.screen import say
+from rumorfield.errors import InputError
+
+_MARK = "SIMULATED.txt"
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="Where to leave the model and the tables.")] = Path("demo"),
+    seed: options.Seed = 0,
+) -> None:
+    """Train and score on a simulated corpus. Downloads nothing."""
+    import numpy as np
+
+    from rumorfield.corpus.simulate import simulate
+    from rumorfield.features.stories import story_numbers
+    from rumorfield.models import fitting
+    from rumorfield.output import write_table
+    from rumorfield.progress import show_progress
+
+    if out.exists() and not (out / _MARK).exists() and any(out.iterdir()):
+        raise InputError(f"{out} holds files that the demo did not write. Name another folder with --out.")
+    fitting.check_seed(seed)
+    corpus = simulate(seed=seed)
+    is_new = np.isin(story_numbers(corpus) % 10, (3, 4))
+    labeled, new = corpus.take(~is_new), corpus.take(is_new)
+    say(f"Simulated {len(corpus):,} conversations. Training on {len(labeled):,}; the rest are on other stories.")
+    with show_progress():
+        detector = fitting.train(labeled, seed=seed)
+        predictions = detector.predict(new)
+    out.mkdir(parents=True, exist_ok=True)
+    (out / _MARK).write_text("All data here is simulated. Running the demo again overwrites it.\n")
+    write_table(labeled.table().drop("delay_seconds"), out / "labeled.csv")
+    write_table(new.table().drop("delay_seconds", "label", "story"), out / "new.csv")
+    write_table(predictions, out / "scores.csv")
+    detector.save(out / "model")
+    print_ranking(predictions, top=10)
+    say("The data is simulated, so these scores say nothing about real accuracy.")
+    say(f"Shape your own data like {out / 'labeled.csv'} and {out / 'new.csv'}, then:")
+    say(f"  rumorfield train {out / 'labeled.csv'} --out my-model")
+    say(f"  rumorfield predict my-model {out / 'new.csv'}")

@@ -1,0 +1,68 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from rumorfield.cli.screen import say
+from rumorfield.errors import InputError
+
+if TYPE_CHECKING:
+    from rumorfield.corpus import Corpus
+
+Data = Annotated[str, Argument(metavar="DATA", help="A file, folder or archive.", show_default=False)]
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that train wrote.", show_default=False)]
+Format = Annotated[str | None, Option(metavar="NAME", help="The data's format, if it is not recognized.")]
+Columns = Annotated[list[str] | None, Option("--column", metavar="OURS=THEIRS", help="Which column is which.")]
+Labels = Annotated[Path | None, Option(metavar="FILE", help="Labels to use in place of the data's own.")]
+Deadline = Annotated[str | None, Option(metavar="2h", help="Keep only posts this soon after their source.")]
+MaxPosts = Annotated[int | None, Option(metavar="N", help="Keep only each conversation's first posts.")]
+Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="See: rumorfield models NAME")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+Device = Annotated[str | None, Option(metavar="cpu|cuda", help="For neural models. Default: a GPU if there is one.")]
+Independent = Annotated[bool, Option("--independent", help="Score each conversation without the others.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def pairs(option: str, given: list[str] | None) -> dict[str, str]:
+    for pair in given or []:
+        if "=" not in pair:
+            raise InputError(f"{option} {pair} has no '='. Write it as {option} NAME=VALUE.")
+    return {key.strip(): value for key, _, value in (pair.partition("=") for pair in given or [])}
+
+
+def model_settings(given: list[str] | None, models: list[str]) -> dict[str, str]:
+    """Checked before any data is read."""
+    from rumorfield.models.registry import share_settings
+
+    share_settings(models, settings := pairs("--set", given))
+    return settings
+
+
+def counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+
+
+def read_data(
+    data: str,
+    format: str | None,
+    columns: list[str] | None,
+    labels: Path | None = None,
+    deadline: str | None = None,
+    max_posts: int | None = None,
+) -> "Corpus":
+    from rumorfield.progress import show_progress
+    from rumorfield.readers import read
+
+    with show_progress():
+        corpus = read(data, format=format, columns=pairs("--column", columns), labels=labels)
+    corpus = corpus.cut(deadline, max_posts)
+    repairs = f" Repaired or left out: {counted(corpus.repairs)}." if corpus.repairs else ""
+    say(f"Read {len(corpus):,} conversations with {len(corpus.posts):,} posts.{repairs}")
+    return corpus
+
+
+def check_not_input(out: Path, *inputs: str | Path | None) -> None:
+    if out.exists() and any(path and Path(path).exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is also the input, which writing would destroy. Name another file.")

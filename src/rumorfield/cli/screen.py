@@ -1,0 +1,57 @@
+"""Results on stdout, messages on stderr. Users' text is never markup or a terminal code."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: object) -> str:
+    return _CONTROL.sub(" ", str(text))
+
+
+def say(message: str) -> None:
+    print(plain(message), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else ""
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return f"{value:,}" if isinstance(value, int) else plain("" if value is None else value)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """A last column named `text` is cut to the room that the others leave."""
+    from rich import box
+    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rows = list(rows)
+    cells = [[_cell(value) for value in row] for row in rows]
+    console = Console(width=None if sys.stdout.isatty() else 160)
+    widths = [max(map(cell_len, column)) + 2 for column in zip(header, *cells, strict=True)]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(header):
+        is_number = bool(rows) and isinstance(rows[0][index], int | float)
+        room = max(console.width - sum(widths[:-1]), 10) if name == "text" else None
+        table.add_column(
+            Text(plain(name)),
+            justify="right" if is_number else "left",
+            max_width=room,
+            no_wrap=name == "text",
+            overflow="ellipsis" if name == "text" else "fold",
+        )
+    for row in cells:
+        table.add_row(*map(Text, row))
+    console.print(Text(plain(title), style="bold"), table, "", sep="\n")

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from rumorfield.cli import options
+from rumorfield.cli.screen import say
+
+
+def train(
+    data: options.Data,
+    out: Annotated[Path, Option(metavar="MODEL", help="The folder to write.")],
+    model: Annotated[str | None, Option(metavar="NAME", help="See: rumorfield models")] = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    format: options.Format = None,
+    column: options.Columns = None,
+    labels: options.Labels = None,
+    deadline: options.Deadline = None,
+    max_posts: options.MaxPosts = None,
+    device: options.Device = None,
+) -> None:
+    """Fit a model to labeled conversations."""
+    from rumorfield.models import fitting, registry, storage
+    from rumorfield.progress import show_progress
+
+    name = model or registry.DEFAULT
+    given: dict[str, Any] = options.model_settings(settings, [name])
+    storage.check_replaceable(out)
+    corpus = options.read_data(data, format, column, labels, deadline, max_posts)
+    with show_progress():
+        detector = fitting.train(corpus, name, seed=seed, device=device, **given)
+    detector.save(out)
+    say(f"Trained {name} on {len(detector.memory):,} conversations ({', '.join(detector.labels)}). Wrote {out}.")

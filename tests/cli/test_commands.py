@@ -1,0 +1,76 @@
+import json
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+import rumorfield as rf
+from rumorfield.output import write_table
+
+
+@pytest.fixture
+def data(corpus, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_table(corpus.table(), tmp_path / "posts.csv")
+    return "posts.csv"
+
+
+def test_the_demo_leaves_files_that_the_commands_take(cli, tmp_path):
+    assert "simulated" in cli("demo", "--out", tmp_path).err
+    cli("predict", tmp_path / "model", tmp_path / "new.csv", "--out", tmp_path / "again.jsonl")
+    again, first = pl.read_ndjson(tmp_path / "again.jsonl"), pl.read_csv(tmp_path / "scores.csv")
+    assert again["p_rumor"].to_list() == pytest.approx(first["p_rumor"].to_list())
+    assert again.columns[:5] == ["conversation_id", "label", "confidence", "p_non-rumor", "p_rumor"]
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet"])
+def test_convert_loses_nothing(cli, data, corpus, ending):
+    cli("convert", data, "--out", f"copy.{ending}")
+    assert rf.read(f"copy.{ending}").table().equals(corpus.table())
+
+
+def test_json_is_alone_on_stdout(cli, data, corpus):
+    assert json.loads(cli("inspect", data, "--json").out)["posts"] == len(corpus.posts)
+    [result] = json.loads(cli("evaluate", data, "--model", "linear", "--split", "random", "--json").out)
+    assert result["model"] == "linear"
+    assert len(result["folds"]) == 5
+
+
+def test_models_lists_names_and_settings(cli):
+    assert "dmfn-base" in cli("models").out
+    assert "word2vec file" in cli("models", "dmfn").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train nowhere.csv --out new", "nowhere.csv does not exist"),
+        ("train posts.csv --out new --format pdf", "Unknown format"),
+        ("train posts.csv --out new --model dfmn", "Did you mean 'dmfn'"),
+        ("train posts.csv --out new --set seed=1", "Unknown setting"),
+        ("train posts.csv --out new --model dmfn --set steps=few", "steps cannot be 'few'"),
+        ("train unlabeled.csv --out new", "has no labels"),
+        ("train same.csv --out new", "only one label"),
+        ("evaluate rare.csv", "too few conversations labeled 'rare'"),
+        ("predict posts.csv posts.csv --out new.csv", "is not a model"),
+        ("convert posts.csv --out new.pdf", "End its name with"),
+        ("convert posts.csv --out posts.csv", "is also the input"),
+    ],
+)
+def test_bad_input_gives_one_message_and_no_output(cli, data, corpus, tmp_path, arguments, message):
+    table = corpus.table()
+    rare = pl.when(pl.col("conversation_id") == corpus.ids[0]).then(pl.lit("rare")).otherwise("label")
+    for name, label in {"unlabeled": None, "same": pl.lit("rumor"), "rare": rare}.items():
+        table.with_columns(label=label).write_csv(f"{name}.csv")
+    printed = cli(*arguments.split(), status=2)
+    assert message in printed.err.splitlines()[-1]
+    assert not printed.out
+    assert not list(tmp_path.glob("*new*"))
+
+
+@pytest.mark.parametrize(("arguments", "unwanted"), [("--help", "numpy"), ("inspect posts.csv", "torch")])
+def test_heavy_libraries_are_imported_late(data, arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", "-m", "rumorfield", *arguments.split()]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert f" {unwanted}\n" not in imported
