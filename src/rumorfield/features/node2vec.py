@@ -25,7 +25,9 @@ def random_walks(members: Sparse, starts: Array, length: int, p: float, q: float
         conversation = joined.indices[entry]
         picked = members.indices[members.indptr[conversation] + drawn - reach[entry]]
         # The last member is never drawn, and stands in for the walker itself.
-        return np.where(picked == users, members.indices[members.indptr[conversation + 1] - 1], picked)
+        last = members.indices[members.indptr[conversation + 1] - 1]
+        arrived: Array = np.where(picked == users, last, picked)
+        return arrived
 
     walks = np.empty((len(starts), length), np.int32)
     walks[:, 0] = starts

@@ -31,11 +31,11 @@ class Tfidf:
     unknown: float
 
     @classmethod
-    def fit(cls, bags: Bags, limit: int | None = None, unknown_counts: bool = False) -> "Tfidf":
-        """The vocabulary is the `limit` terms with the highest TF-IDF summed over rows."""
+    def fit(cls, bags: Bags, limit: int | None = None, min_rows: int = 1, unknown_counts: bool = False) -> "Tfidf":
+        """The vocabulary is the `limit` terms with the highest frequency × IDF, of those in `min_rows` rows."""
         frequency = bags.frequency
         idf = inverse_frequency(frequency, len(bags))
-        kept = np.flatnonzero(frequency)
+        kept = np.flatnonzero(frequency >= min_rows)
         if limit is not None and len(kept) > limit:
             kept = np.sort(np.argsort(-frequency * idf, kind="stable")[:limit])
         unknown = float(inverse_frequency(np.ones(1), len(bags))[0]) if unknown_counts else 0.0

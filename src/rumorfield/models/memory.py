@@ -62,10 +62,10 @@ class Memory:
         scored ones leave the memory.
         """
         members = scored.users.counts
-        votes: Array = self._votes[positions_in(self.links.users.keys, scored.users.keys)]
+        votes = self._votes[positions_in(self.links.users.keys, scored.users.keys)]
         own = self.rows_of(scored)
         if not (own >= 0).any():
-            return votes[members.indices]  # type: ignore[no-any-return]
+            return np.asarray(votes[members.indices])
         remembered = self.links.users[np.maximum(own, 0)].over(scored.users.keys)
         labels = self.one_hot[own] * (own >= 0)[:, None]
         if together:
@@ -75,4 +75,4 @@ class Memory:
             remembered.sort_indices()
             own_votes = remembered[rows, members.indices] if len(rows) else np.zeros(0)
             votes = votes[members.indices] - own_votes[:, None] * labels[rows]
-        return votes
+        return np.asarray(votes)

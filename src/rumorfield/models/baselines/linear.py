@@ -44,10 +44,10 @@ class Linear(Model):
     @classmethod
     def fit(cls, task: Task, settings: LinearSettings) -> Self:
         bags = {kind: view(task.corpus) for kind, view in SPARSE_VIEWS.items()}
-        tfidfs = {kind: Tfidf.fit(bags[kind], unknown_counts=True) for kind in bags}
+        tfidfs = {kind: Tfidf.fit(bags[kind], min_rows=2) for kind in bags}
         features = sparse.hstack([tfidfs[kind](bags[kind]) for kind in bags], format="csr")
         if not features.nnz:
-            raise InputError(f"{task.corpus.name} has no words and no users. The model linear needs either.")
+            raise InputError(f"{task.corpus.name} has no word or user in two conversations, so linear cannot learn.")
         weights, bias = fit_svm(features[~task.is_held], task.fitting_targets, settings.c, task.seed)
         scale = fit_scale(features[task.is_held] @ weights + bias, task.held_targets)
         weights, bias = fit_svm(features, task.targets, settings.c, task.seed)
