@@ -91,6 +91,9 @@ class Bags:
         known = columns >= 0
         return rows_of(self.counts.data[known], columns[known], offsets_of(known)[self.counts.indptr], len(keys))
 
+    def only(self, keys: Array) -> "Bags":
+        return Bags(self.over(keys), keys)
+
     def summed(self, groups: Array, count: int, rows: Array | None = None) -> "Bags":
         """One row for each group, from all rows or those of a mask."""
         totals = summing(groups, count, np.ones(len(groups)) if rows is None else rows) @ self.counts

@@ -18,6 +18,8 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "dmfn": ("dmfn:Dmfn", {}),
     "dmfn-separate": ("dmfn:Dmfn", {"variant": "separate"}),
     "dmfn-base": ("dmfn:Dmfn", {"variant": "base"}),
+    "mhgat": ("mhgat:Mhgat", {}),
+    "bigcn": ("baselines.bigcn:BiGcn", {}),
 }
 
 

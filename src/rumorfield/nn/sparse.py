@@ -1,5 +1,6 @@
 """Differentiable operations on a fixed sparse pattern, on any device."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,8 +12,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from rumorfield.arrays import Array, Sparse, owners_of
-from rumorfield.features.bags import with_values
+from rumorfield.features.bags import rows_of, with_values
 from rumorfield.nn.mean_field import Field
+
+
+# Far inside single precision's range, so a softmax needs no pass to find each row's maximum.
+_LARGEST_SCORE = 30.0
+
+
+def grouping(groups: Array, count: int) -> tuple[Array, Array]:
+    """A counting sort: where each group starts, and the stable order."""
+    by_group = rows_of(np.ones(len(groups), bool), groups, np.arange(len(groups) + 1), count).tocsc()
+    return by_group.indptr, by_group.indices
 
 
 @dataclass(frozen=True)
@@ -21,6 +32,18 @@ class Edges:
 
     matrix: Sparse
     device: torch.device
+
+    @classmethod
+    def between(
+        cls, rows: Array, columns: Array, values: Array, shape: tuple[int, int], device: torch.device
+    ) -> "Edges":
+        offsets, order = grouping(rows, shape[0])
+        return cls(rows_of(values[order], columns[order], offsets, shape[1]), device)
+
+    @classmethod
+    def picking(cls, columns: Array, width: int, device: torch.device) -> "Edges":
+        """`picking(columns) @ x` is `x[columns]`, with a much quicker backward pass."""
+        return cls(rows_of(np.ones(len(columns), np.float32), columns, np.arange(len(columns) + 1), width), device)
 
     def tensor(self, values: Array) -> Tensor:
         return torch.as_tensor(values, device=self.device)
@@ -55,6 +78,36 @@ class Edges:
         summed: Tensor = _WeightedSum.apply(self, weights, features)  # type: ignore[no-untyped-call]
         return summed
 
+    def dots(self, of_rows: Tensor, of_columns: Tensor) -> Tensor:
+        """of_rows[u] · of_columns[v] for each edge: (rows, d), (columns, d) → (edges)."""
+        products: Tensor = _Dots.apply(self, of_rows, of_columns)  # type: ignore[no-untyped-call]
+        return products
+
+    def totals(self, values: Tensor) -> Tensor:
+        """(edges) → (rows)."""
+        return values.new_zeros(self.matrix.shape[0]).scatter_add_(0, self.rows, values)
+
+    def shares(self, values: Tensor) -> Tensor:
+        """Each value over its row's total."""
+        return values / self.totals(values).gather(0, self.rows)
+
+    def softmax(self, scores: Tensor) -> Tensor:
+        return self.shares(bounded_exp(scores))
+
+
+def bounded_exp(scores: Tensor) -> Tensor:
+    return functional.hardtanh(scores, -_LARGEST_SCORE, _LARGEST_SCORE).exp()
+
+
+def _dots(edges: Edges, of_rows: Tensor, of_columns: Tensor) -> Tensor:
+    pattern = of_rows.new_zeros(edges.matrix.nnz)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # that CSR tensors are in beta
+        mask = torch.sparse_csr_tensor(
+            edges.offsets, edges.columns, pattern, edges.matrix.shape, check_invariants=False
+        )
+    products: Tensor = torch.sparse.sampled_addmm(mask, of_rows, of_columns.T, beta=0).values()
+    return products
+
 
 def _sum(edges: Edges, weights: Tensor, features: Tensor) -> Tensor:
     return functional.embedding_bag(
@@ -86,9 +139,22 @@ class _WeightedSum(torch.autograd.Function):
         _, of_weights, of_features = ctx.needs_input_grad
         return (
             None,
-            (gradient[ctx.edges.rows] * features[ctx.edges.columns]).sum(1) if of_weights else None,
+            _dots(ctx.edges, gradient, features) if of_weights else None,
             _sum_back(ctx.edges, weights, gradient) if of_features else None,
         )
+
+
+class _Dots(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, edges: Edges, of_rows: Tensor, of_columns: Tensor) -> Tensor:
+        ctx.edges = edges
+        ctx.save_for_backward(of_rows, of_columns)
+        return _dots(edges, of_rows, of_columns).clone()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
+        of_rows, of_columns = ctx.saved_tensors
+        return None, _sum(ctx.edges, gradient, of_columns), _sum_back(ctx.edges, gradient, of_rows)
 
 
 def _through_numpy(operation: Callable[[Array], Array], values: Tensor) -> Tensor:

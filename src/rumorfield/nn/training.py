@@ -30,6 +30,7 @@ class Schedule:
     weight_decay: float = 0.0
     stop_by: Literal["best", "average"] = "best"
     balanced: bool = False
+    label_smoothing: float = 0.0
 
     def is_over(self, losses: list[float]) -> bool:
         if len(losses) <= self.patience:
@@ -56,12 +57,13 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def loss_of(logits: Tensor, targets: Array, balanced: bool) -> Tensor:
+def loss_of(logits: Tensor, targets: Array, balanced: bool, label_smoothing: float = 0.0) -> Tensor:
     weights = 1 / np.maximum(np.bincount(targets, minlength=logits.shape[1]), 1)
     return functional.cross_entropy(
         logits,
         torch.as_tensor(targets, device=logits.device),
         weight=torch.as_tensor(weights).to(logits) if balanced else None,
+        label_smoothing=label_smoothing,
     )
 
 
@@ -71,12 +73,13 @@ def optimizer_for(network: nn.Module, schedule: Schedule) -> torch.optim.Optimiz
 
 
 def run_epoch(
-    network: nn.Module, optimizer: torch.optim.Optimizer, batches: Iterable[Batch], balanced: bool = False
+    network: nn.Module, optimizer: torch.optim.Optimizer, batches: Iterable[Batch], schedule: Schedule
 ) -> None:
     network.train()
     for inputs, targets in batches:
         optimizer.zero_grad()
-        loss_of(network(inputs), targets, balanced).backward()  # type: ignore[no-untyped-call]
+        loss = loss_of(network(inputs), targets, schedule.balanced, schedule.label_smoothing)
+        loss.backward()  # type: ignore[no-untyped-call]
         optimizer.step()
 
 
@@ -103,7 +106,7 @@ def train_network(
     losses: list[float] = []
     best = copy.deepcopy(network.state_dict())
     for _ in track(range(schedule.epochs), "Training"):
-        run_epoch(network, optimizer, epoch(), schedule.balanced)
+        run_epoch(network, optimizer, epoch(), schedule)
         logits = logits_of(network, (inputs for inputs, _ in validation))
         if not np.isfinite(logits).all():
             raise InputError("Training diverged. Lower the setting learning_rate.")

@@ -63,11 +63,11 @@ def _is_read(keys: Array, settings: DmfnSettings) -> Array:
 def _fit(corpus: Corpus, settings: DmfnSettings, seed: int) -> Features:
     words, users = conversation_words(corpus), participants(corpus)
     content = words.keys[_is_read(words.keys, settings)]
-    documents = Bags(words.over(content), content)
+    documents = words.only(content)
 
     def word2vec() -> Embedding:
         if settings.word_vectors is None:
-            posts = Bags(corpus.per_post(post_words).over(documents.keys), documents.keys)
+            posts = corpus.per_post(post_words).only(content)
             return train_word2vec(posts, _WORD_SIZE, settings.word_steps, seed)
         given = read_word2vec(Path(settings.word_vectors).expanduser(), documents.keys)
         kept = _is_read(given.keys, settings)

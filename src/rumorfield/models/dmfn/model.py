@@ -55,7 +55,7 @@ class _Trainer:
         # A user of one conversation links it to nothing in training.
         users = self.memory.links.users
         recurring = users.keys[users.frequency > 1]
-        linked = replace(self.memory.links, users=replace(users, counts=users.over(recurring), keys=recurring))
+        linked = replace(self.memory.links, users=users.only(recurring))
         self.memory = replace(self.memory, links=linked)
 
     def potentials(self, dropout: float, strength: float) -> Potentials:

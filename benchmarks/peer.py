@@ -1,0 +1,111 @@
+"""Posts per second of our neural models beside FaKnow 0.0.4's BiGCN, on the same conversations and threads.
+
+The peer gets its batches ready-made, with dense features in memory. Our time includes batching, graph
+building and all that is dropped at random. Both start from the same TF-IDF features.
+"""
+
+import argparse
+import subprocess
+import sys
+import types
+
+import numpy as np
+import torch
+from measure import WORK, as_parquet, side_by_side
+
+import rumorfield as rf
+from rumorfield.arrays import fill_batches
+from rumorfield.features.forest import PostFeatures
+from rumorfield.models.fitting import targets_of
+from rumorfield.models.registry import model_class, settings_for
+from rumorfield.nn import training
+
+SAMPLES = {"pheme": 1500, "weibo": 80}
+# FaKnow's default is 128 conversations, which on Weibo needs gigabytes. It gets the fastest of these.
+PEER_BATCH_POSTS = (500, 1000, 2500, 8000)
+
+
+def import_peer():
+    folder = WORK / "peer"
+    if not folder.exists():
+        packages = ["faknow==0.0.4", "torch_geometric", "aiohttp", "psutil", "tqdm", "xxhash"]
+        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", folder, *packages], check=True)
+    sys.path.append(str(folder))
+    from torch_geometric.utils import scatter
+
+    stand_in = types.ModuleType("torch_scatter")
+    stand_in.scatter_mean = lambda values, index, dim: scatter(values, index, dim, reduce="mean")
+    sys.modules["torch_scatter"] = stand_in
+    from faknow.model.social_context.bigcn import BiGCN
+
+    return BiGCN
+
+
+def peer_jobs(forest, targets, batch_posts):
+    batches = []
+    for trees in fill_batches(forest.sizes, batch_posts):
+        part = forest.take(trees)
+        down = torch.as_tensor(np.stack([part.parent[part.replies], part.replies]))
+        batches.append(
+            types.SimpleNamespace(
+                x=torch.as_tensor(part.features[part.rows].toarray()),
+                edge_index=down,
+                BU_edge_index=down.flip(0),
+                batch=torch.as_tensor(part.tree),
+                root_index=torch.as_tensor(part.offsets[:-1]),
+                y=torch.as_tensor(targets[trees]),
+            )
+        )
+    network = import_peer()(forest.features.shape[1], 64, 64)
+    optimizer = torch.optim.Adam(network.parameters(), 5e-4)
+
+    def train():
+        network.train()
+        for batch in batches:
+            optimizer.zero_grad()
+            network.calculate_loss(batch).backward()
+            optimizer.step()
+
+    def score():
+        network.eval()
+        with torch.no_grad():
+            for batch in batches:
+                network.predict(batch)
+
+    return {"train": train, "score": score}
+
+
+def our_jobs(name, forest, targets, corpus_posts):
+    settings = settings_for(name, {})
+    network = model_class(name).network_class(settings, forest.features.shape[1], 2)
+    optimizer, rng = training.optimizer_for(network, settings.schedule), np.random.default_rng(0)
+
+    def train():
+        batches = network.training_batches(forest, targets, settings.posts_per_batch(corpus_posts), rng)
+        training.run_epoch(network, optimizer, batches, settings.schedule)
+
+    return {"train": train, "score": lambda: network.logits(forest)}
+
+
+def compare(name, models):
+    whole = rf.read(as_parquet(name)).labeled()
+    corpus = whole.take(np.sort(np.random.default_rng(0).permutation(len(whole))[: SAMPLES[name]]))
+    forest, targets = PostFeatures.fit(corpus, 5000, reposts=False)(corpus), targets_of(corpus)[1]
+    posts = len(corpus.posts)
+    print(f"{name}: {len(corpus):,} conversations, {posts:,} posts, {torch.get_num_threads()} threads")
+    ours = {model: our_jobs(model, forest, targets, len(whole.posts)) for model in models}
+    peers = {f"peer {size}": peer_jobs(forest, targets, size) for size in PEER_BATCH_POSTS}
+    for phase in ("train", "score"):
+        seconds = side_by_side({key: jobs[phase] for key, jobs in (peers | ours).items()}, repeats=2)
+        fastest = min(peers, key=seconds.get)
+        for key in (fastest, *ours):
+            print(f"  {phase} {key:12} {posts / seconds[key]:>10,.0f} posts/s {seconds[fastest] / seconds[key]:6.1f}x")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=["mhgat", "bigcn"])
+    parser.add_argument("--corpus", choices=SAMPLES)
+    arguments = parser.parse_args()
+    for corpus_name in [arguments.corpus] if arguments.corpus else SAMPLES:
+        compare(corpus_name, arguments.models)

@@ -1,0 +1,128 @@
+"""What every network over single posts shares: features, batching, training and scoring."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from rumorfield.arrays import Array, fill_batches
+from rumorfield.corpus import Corpus
+from rumorfield.features.forest import Forest, PostFeatures
+from rumorfield.models.base import Model, Settings, Task
+from rumorfield.models.calibration import fit_scale
+from rumorfield.nn import training
+from rumorfield.nn.sparse import Edges
+
+SCORING_POSTS = 8192
+_BATCHES_PER_EPOCH = 100
+
+
+class NeuralSettings(Settings):
+    vocabulary: int = Field(5000, ge=1, description="words in a post's TF-IDF features")
+    reposts: bool = Field(False, description="add the user, delay and is-repost, so that a bare repost counts")
+    hidden: int = Field(64, ge=8, le=4096, multiple_of=8, description="width of the hidden layers")
+    dropout: float = Field(0.5, ge=0, lt=1, description="share of units dropped in training")
+    word_dropout: float = Field(0.1, ge=0, lt=1, description="share of input features dropped in training")
+    epochs: int = Field(150, ge=1, description="most passes over the training data")
+    patience: int = Field(10, ge=1, description="stop after this many epochs without a better validation loss")
+    batch_posts: int | None = Field(None, ge=1, description="2,048 to 8,192, by corpus size, if unset")
+    learning_rate: float = Field(3e-3, gt=0, description="AdamW's step size")
+    weight_decay: float = Field(0.01, ge=0, description="AdamW's weight decay")
+    label_smoothing: float = Field(0.1, ge=0, lt=1, description="share of each target spread over all classes")
+
+    def posts_per_batch(self, corpus_posts: int) -> int:
+        return self.batch_posts or min(max(corpus_posts // _BATCHES_PER_EPOCH, 2048), SCORING_POSTS)
+
+    @property
+    def schedule(self) -> training.Schedule:
+        return training.Schedule(
+            self.epochs, self.patience, self.learning_rate, self.weight_decay, label_smoothing=self.label_smoothing
+        )
+
+
+class PostNetwork(nn.Module):
+    """`prepare` turns a forest into the input of `forward`, which gives (trees, classes)."""
+
+    def __init__(self, settings: NeuralSettings, features: int, width: int) -> None:
+        super().__init__()
+        self.word_dropout = settings.word_dropout
+        self.words = nn.Parameter(0.02 * torch.randn(features, width))
+
+    @property
+    def device(self) -> torch.device:
+        return self.words.device
+
+    def prepare(self, forest: Forest, rng: np.random.Generator | None) -> Any:
+        """`rng` is given in training, for what is dropped at random."""
+        raise NotImplementedError
+
+    def features_of(self, forest: Forest, rng: np.random.Generator | None, posts: Array | None = None) -> Edges:
+        features = forest.features[forest.rows if posts is None else forest.rows[posts]]
+        if rng is not None and self.word_dropout:
+            features.data *= (rng.random(features.nnz, np.float32) >= self.word_dropout) / (1 - self.word_dropout)
+            features.eliminate_zeros()
+        return Edges(features, self.device)
+
+    def embed(self, features: Edges) -> Tensor:
+        return features @ self.words
+
+    def training_batches(
+        self, forest: Forest, targets: Array, capacity: int, rng: np.random.Generator
+    ) -> Iterator[training.Batch]:
+        order = rng.permutation(len(forest))
+        for positions in fill_batches(forest.sizes[order], capacity):
+            yield self.prepare(forest.take(order[positions]), rng), targets[order[positions]]
+
+    def scoring_batches(self, forest: Forest) -> Iterator[tuple[Any, Array]]:
+        for trees in fill_batches(forest.sizes, SCORING_POSTS):
+            yield self.prepare(forest.take(trees), None), trees
+
+    def logits(self, forest: Forest) -> Array:
+        return training.logits_of(self, (batch for batch, _ in self.scoring_batches(forest)))
+
+
+@dataclass(frozen=True)
+class NeuralModel(Model):
+    """A subclass names its network, whose constructor takes the settings, the features and the classes."""
+
+    network_class: ClassVar[Any]
+
+    settings: NeuralSettings
+    features: PostFeatures
+    weights: dict[str, Array]
+    classes: int
+    scale: float
+
+    @classmethod
+    def fit(cls, task: Task, settings: NeuralSettings) -> Self:
+        features = PostFeatures.fit(task.fitting, settings.vocabulary, settings.reposts)
+        fitting, held = features(task.fitting), features(task.held)
+        rng, capacity = np.random.default_rng(task.seed), settings.posts_per_batch(len(fitting.rows))
+        with training.seeded(task.seed):
+            network = cls.network_class(settings, features.width, task.classes).to(training.choose_device(task.device))
+            training.train_network(
+                network,
+                lambda: network.training_batches(fitting, task.fitting_targets, capacity, rng),
+                [(batch, task.held_targets[trees]) for batch, trees in network.scoring_batches(held)],
+                settings.schedule,
+                fit_scale,
+            )
+        scale = fit_scale(network.logits(held), task.held_targets)
+        return cls(settings, features, training.weights_of(network), task.classes, scale)
+
+    @cached_property
+    def network(self) -> PostNetwork:
+        network: PostNetwork = training.restored(
+            lambda: self.network_class(self.settings, self.features.width, self.classes),
+            self.weights,
+            torch.device("cpu"),
+        )
+        return network
+
+    def encode(self, corpus: Corpus, device: str | None) -> dict[str, Array]:
+        return {"network": self.scale * self.network.to(training.choose_device(device)).logits(self.features(corpus))}
