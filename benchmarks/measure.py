@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 WORK = Path(os.environ.get("RUMORFIELD_WORK", Path(__file__).parent.parent / "build" / "benchmarks"))
+ARCHIVES = {name: f"twitter15-16.tar.xz/{name}" for name in ("twitter15", "twitter16")}
 COMMAND = [sys.executable, "-m", "rumorfield"]
 
 
@@ -30,7 +31,7 @@ def unpacked(name):
 def as_parquet(name):
     path = WORK / f"{name}.parquet"
     if not path.exists():
-        run(*COMMAND, "convert", data(f"{name}.tar.xz"), "--out", path)
+        run(*COMMAND, "convert", data(ARCHIVES.get(name, f"{name}.tar.xz")), "--out", path)
     return path
 
 

@@ -18,3 +18,7 @@ def unknown(kind: str, given: str, choices: Iterable[str]) -> InputError:
 def first_line(error: BaseException) -> str:
     """A library's reason, without the advice on its own API that tends to follow."""
     return (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
+
+
+def missing_extra(feature: str, extra: str) -> InputError:
+    return InputError(f"{feature} needs the extra '{extra}'. In rumorfield's folder, run: pip install '.[{extra}]'")

@@ -54,6 +54,15 @@ def make_folds(corpus: Corpus, targets: Array, split: str, seed: int) -> list[Fo
     return folds_of(deal_by_group(targets, stories, FOLDS, rng))
 
 
+def with_development(targets: Array, share: float, folds: int, seed: int) -> list[Fold]:
+    """The papers' protocol: a share is set aside to stop and tune on, and the rest is dealt into folds."""
+    rng = np.random.default_rng(seed)
+    is_held = rng.permutation(100)[deal_randomly(targets, 100, rng)] < round(100 * share)
+    assigned = np.full(len(targets), -1)
+    assigned[~is_held] = deal_randomly(targets[~is_held], folds, rng)
+    return [Fold(str(fold), assigned != fold, assigned == fold, is_held=is_held) for fold in range(folds)]
+
+
 def _forward_in_time(corpus: Corpus) -> list[Fold]:
     """Six periods with equally many conversations. Each after the first is tested on all that came before."""
     posted = corpus.sources["created_at"]

@@ -55,3 +55,9 @@ class Index:
                 kept &= cosines.indices != np.repeat(skip[rows], np.diff(cosines.indptr))
             found.append(strongest(keep_entries(cosines, kept), count))
         return found[0] if len(found) == 1 else sparse.vstack(found, format="csr")
+
+
+def closest(cosines: Sparse) -> Array:
+    """Each row's highest cosine, or 0."""
+    highest: Array = np.minimum(cosines.max(axis=1).toarray(), 1).astype(float)
+    return highest

@@ -14,3 +14,7 @@ def post_users(posts: pl.DataFrame) -> Bags:
 def participants(corpus: Corpus) -> Bags:
     """B, the binary conversation × user matrix."""
     return corpus.memo(participants, lambda: corpus.per_post(post_users).summed(corpus.owner, len(corpus)).binary())
+
+
+def authors(corpus: Corpus) -> Bags:
+    return corpus.memo(authors, lambda: post_users(corpus.sources))

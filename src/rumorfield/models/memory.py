@@ -6,12 +6,17 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from rumorfield.arrays import Array, owners_of, positions_in
+from rumorfield.arrays import Array, Sparse, owners_of, positions_in
 from rumorfield.corpus import Corpus
 from rumorfield.features.bags import Bags, stable_hashes
+from rumorfield.features.similarity import Index
+from rumorfield.features.tfidf import Tfidf
 from rumorfield.features.text import source_words
 from rumorfield.features.users import participants
 from rumorfield.models.base import Links
+
+_NEIGHBORS = 10
+_LOWEST_COSINE = 0.1
 
 
 def links_of(corpus: Corpus, with_users: bool) -> Links:
@@ -48,6 +53,24 @@ class Memory:
     def _votes(self) -> Array:
         """Users × classes, then a row of zeros for strangers."""
         return np.vstack([self.links.users.counts.T @ self.one_hot, np.zeros((1, self.classes), np.float32)])
+
+    @cached_property
+    def _claim_tfidf(self) -> Tfidf:
+        return Tfidf.fit(self.links.claims, unknown_counts=True)
+
+    @cached_property
+    def _claim_index(self) -> Index:
+        return Index.of(self._claim_tfidf.weighted(self.links.claims))
+
+    def similar(self, scored: Links) -> Sparse:
+        """Scored × remembered: the cosines of each one's most similar sources, its own aside."""
+        claims = self._claim_tfidf.weighted(scored.claims)
+        return self._claim_index.nearest(claims, _NEIGHBORS, _LOWEST_COSINE, skip=self.rows_of(scored))
+
+    def similar_among(self, scored: Links) -> Sparse:
+        """Scored × scored, on the same scale."""
+        claims = self._claim_tfidf.weighted(scored.claims)
+        return Index.of(claims).nearest(claims, _NEIGHBORS, _LOWEST_COSINE, skip=np.arange(len(claims)))
 
     def rows_of(self, scored: Links) -> Array:
         """Each scored conversation's own row here, or -1."""

@@ -9,11 +9,12 @@ from pydantic import ValidationError
 from rumorfield.errors import InputError, unknown
 from rumorfield.models.base import Model, Settings
 
-DEFAULT = "linear"
+DEFAULT = "joint"
 FLOOR = "linear"
 
 # Each name's class, and the settings that the name fixes.
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
+    "joint": ("joint:Joint", {}),
     "linear": ("baselines.linear:Linear", {}),
     "dmfn": ("dmfn:Dmfn", {}),
     "dmfn-separate": ("dmfn:Dmfn", {"variant": "separate"}),

@@ -1,10 +1,11 @@
 """The mean-field layers of Nguyen et al. 2019, eq. 7. One implementation serves arrays and tensors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from rumorfield.arrays import Array, Sparse, owners_of, softmax
 from rumorfield.features.bags import with_values
@@ -40,6 +41,16 @@ class Field:
     gather: Sparse
     scatter: Sparse
     own: Array
+
+    @classmethod
+    def side_by_side(cls, fields: Sequence["Field"]) -> "Field":
+        """One field over sets of conversations that do not hear each other."""
+        return cls(
+            np.concatenate([field.known for field in fields]),
+            sparse.block_diag([field.gather for field in fields], format="csr"),
+            sparse.block_diag([field.scatter for field in fields], format="csr"),
+            np.concatenate([field.own for field in fields]),
+        )
 
     def spread(self, beliefs: Array) -> Array:
         messages: Array = self.gather @ (self.scatter @ beliefs) - self.own[:, None] * beliefs
@@ -85,3 +96,10 @@ def user_field(members: Sparse, votes: Array, together: bool, smoothing: float |
     shared = np.flatnonzero((np.bincount(members.indices, minlength=members.shape[1]) > 1) & together)
     gather = weights[:, shared]
     return Field(known, gather, members[:, shared].T, gather.sum(axis=1))
+
+
+def similarity_field(to_memory: Sparse, labels: Array, among: Sparse, smoothing: float) -> Field:
+    """The field over weighted links to labeled conversations, and among the scored ones."""
+    scale = 1 / (to_memory.sum(axis=1) + among.sum(axis=1) + smoothing)
+    gather = with_values(among, among.data * scale[owners_of(among.indptr)])
+    return Field(scale[:, None] * (to_memory @ labels), gather, sparse.eye_array(len(scale)).tocsr(), 0 * scale)

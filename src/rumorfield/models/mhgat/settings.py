@@ -8,7 +8,7 @@ class MhgatSettings(NeuralSettings):
     layers: int = Field(2, ge=1, le=16, description="L, the rounds of subtree interaction")
     subtree_drop: float = Field(0.1, ge=0, le=1, description="chance that a subtree at the deepest level is dropped")
     siblings: int = Field(2, ge=0, le=1000, description="sibling subtrees linked on each side, nearest in time")
-    subtree_posts: int = Field(8, ge=1, le=1000, description="a subtree's first posts, which stand for it")
+    subtree_posts: int = Field(4, ge=1, le=1000, description="a subtree's first posts, which stand for it")
     beta: float = Field(1.0, ge=0, description="β, the weight of similarity against topology")
     sbn: bool = Field(True, description="single-branch nodes")
     mbn: bool = Field(True, description="multi-branch nodes")

@@ -1,0 +1,59 @@
+"""The user's own columns as evidence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from rumorfield.arrays import Array
+from rumorfield.corpus import Corpus
+from rumorfield.errors import InputError, unknown
+from rumorfield.features.aggregates import group_means
+from rumorfield.features.bags import Bags
+
+_GIVEAWAYS = ("label", "story", "conversation_id", "post_id", "parent_id", "created_at")
+
+
+def column_of(corpus: Corpus, name: str) -> pl.Series:
+    if name not in corpus.posts.columns:
+        raise unknown(f"column of {corpus.name}:", name, corpus.posts.columns)
+    if corpus.posts[name].dtype.is_nested():
+        raise InputError(f"The column {name} holds lists or objects. Give one with a number or a word in each row.")
+    return corpus.posts[name]
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    return column.cast(pl.String).str.strip_chars().str.to_lowercase().replace("", None)
+
+
+def numeric_columns(corpus: Corpus, columns: Sequence[str]) -> list[str]:
+    for name in columns:
+        if name in _GIVEAWAYS or column_of(corpus, name).dtype.is_temporal():
+            raise InputError(f"{name} cannot be a feature: labels, stories, ids and dates give the answer away.")
+    texts = (_as_text(corpus.posts[name]) for name in columns)
+    return [text.name for text in texts if text.cast(pl.Float64, strict=False).null_count() == text.null_count()]
+
+
+def numbers(corpus: Corpus, columns: Sequence[str]) -> dict[str, Array]:
+    """The source's value and the replies' mean, on a scale that tames large counts."""
+    found = {}
+    for name in columns:
+        text = _as_text(column_of(corpus, name))
+        parsed = text.cast(pl.Float64, strict=False)
+        if len(bad := text.filter(parsed.is_null() & text.is_not_null())):
+            raise InputError(
+                f"{corpus.name}: the column {name} held numbers in training, but has {bad[0]!r}. Correct it."
+            )
+        values = np.arcsinh(np.where(np.isfinite(parsed.to_numpy()), parsed.to_numpy(), np.nan))
+        found[f"source: {name}"] = values[corpus.source_rows]
+        found[f"replies: {name}"] = group_means(corpus.owner, len(corpus), values, corpus.is_reply)
+    return found
+
+
+def categories(corpus: Corpus, columns: Sequence[str]) -> Bags:
+    place = pl.Series(["source ", "reply "]).gather(corpus.is_reply.astype(int))
+    values = [place + f"{name}=" + _as_text(column_of(corpus, name)) for name in columns]
+    bags = Bags.stacked([Bags.of_tokens(value.drop_nulls(), value.is_not_null().to_numpy()) for value in values])
+    owner = np.tile(corpus.owner, len(columns))
+    order = np.argsort(owner, kind="stable")
+    return bags[order].summed(owner[order], len(corpus))

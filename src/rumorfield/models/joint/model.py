@@ -1,0 +1,142 @@
+"""Fitting the default model, and scoring with it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from rumorfield.arrays import Array, positions_in
+from rumorfield.corpus import Corpus
+from rumorfield.errors import InputError, unknown
+from rumorfield.features.signals import numeric_columns
+from rumorfield.features.users import authors
+from rumorfield.models.base import Encoded, Model, Task
+from rumorfield.models.joint.coupling import LINKS, Coupling, Situation
+from rumorfield.models.joint.folds import InnerFolds
+from rumorfield.models.joint.ridge import fit_ridge
+from rumorfield.models.joint.settings import JointSettings
+from rumorfield.models.joint.views import FittedView, View, views_for
+from rumorfield.models.memory import Memory, links_of
+from rumorfield.progress import track
+
+FACTS = "facts"
+_SWITCHES = (*LINKS, "familiarity", "story folds", "cut copies")
+
+
+def _facts(corpus: Corpus, known_authors: Array) -> Array:
+    """Whether the author is known, and how small the conversation is: 1 for a lone source."""
+    return np.column_stack([authors(corpus).over(known_authors).sum(axis=1), corpus.sizes**-0.5])
+
+
+def _fit_view(view: View, task: Task, folds: InnerFolds) -> tuple[FittedView, Array] | None:
+    """The view fitted on everything, and each fold's scores: copies × conversations × folds × classes."""
+    reads = [copy.memo(view.read, lambda copy=copy: view.read(copy)) for copy in folds.copies]  # type: ignore[misc]
+    if (fitted := FittedView.unfitted(view, reads[0], np.random.default_rng(task.seed))) is None:
+        return None
+    parts = [fitted.features(read) for read in reads]
+    features = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts, dtype=np.float32)
+    targets = np.tile(task.targets, len(parts))
+    weights, intercepts = fit_ridge(
+        features,
+        targets,
+        task.classes,
+        folds.row_weights(view.is_general),
+        view.penalty * (parts[0] ** 2).sum() / len(task.corpus),
+    )
+    scores = (features @ weights.reshape(len(weights), -1)).reshape(len(parts), len(task.corpus), *intercepts.shape)
+    return replace(fitted, weights=weights[:, -1].copy(), intercept=intercepts[-1]), scores + intercepts
+
+
+def weigh(
+    scores: list[tuple[float, Array]], task: Task, folds: InnerFolds, settings: JointSettings
+) -> dict[str, Coupling]:
+    """Each fold is scored as new data will be: by models, and against a memory, that lack it."""
+    from rumorfield.models.joint.weighing import fit_coupling
+
+    links = [links_of(copy, with_users=True) for copy in folds.copies]
+    memory, by_author = Memory(links[0], task.targets, task.classes), authors(task.corpus)
+    situations: dict[str, list[Situation]] = {"together": [], "alone": []}
+    targets, weights = [], []
+    for fold, is_held in enumerate(track(list(folds), "Weighing the evidence")):
+        held, rest = np.flatnonzero(is_held), np.flatnonzero(~is_held)
+        known, known_authors = memory[rest], by_author[rest].compact().keys
+        for index, copy in enumerate(folds.copies):
+            evidence = np.stack([view[index, held, fold] for _, view in scores], axis=1, dtype=float)
+            facts, scored = _facts(copy, known_authors)[held], links[index][held]
+            for mode, found in situations.items():
+                found.append(Situation.of(evidence, facts, scored, known, mode == "together", settings.without))
+            targets.append(task.targets[held])
+            weights.append(np.full(len(held), folds.copy_weights[index] * folds.fold_weights[fold]))
+    return {
+        mode: fit_coupling(
+            Situation.side_by_side(found),
+            [trust for trust, _ in scores],
+            np.concatenate(targets),
+            np.concatenate(weights),
+        )
+        for mode, found in situations.items()
+    }
+
+
+@dataclass(frozen=True)
+class Joint(Model):
+    summary = "Text, users, accounts and shape, weighed on held-out stories, in a mean field over users and claims"
+    uses = ("words", "users", "parents", "times", "profiles")
+    links_users = True
+
+    settings: JointSettings
+    numeric: list[str]
+    authors: Array
+    fitted: dict[str, FittedView]
+    couplings: dict[str, Coupling]
+
+    @classmethod
+    def fit_views(
+        cls, task: Task, settings: JointSettings, folds: InnerFolds
+    ) -> tuple[dict[str, Any], list[tuple[float, Array]]]:
+        """The fields of the model but for its couplings, and each view's trust and out-of-fold scores."""
+        numeric = numeric_columns(task.corpus, settings.features)
+        every = views_for(settings.model_copy(update={"without": ()}), numeric)
+        parts = dict.fromkeys([*(view.kind for view in every.values()), *every, *_SWITCHES])
+        for part in set(settings.without) - set(parts):
+            raise unknown("part", part, parts)
+        views = track(views_for(settings, numeric).items(), "Fitting each kind of evidence")
+        fits = {name: fit for name, view in views if (fit := _fit_view(view, task, folds))}
+        if not fits:
+            raise InputError(f"{task.corpus.name} has no text, users or replies to learn from. Check its columns.")
+        fields = {
+            "numeric": numeric,
+            "authors": authors(task.corpus).keys,
+            "fitted": {n: f[0] for n, f in fits.items()},
+        }
+        return fields, [(every[name].trust, scores) for name, (_, scores) in fits.items()]
+
+    @classmethod
+    def fit(cls, task: Task, settings: JointSettings) -> Self:
+        folds = InnerFolds.of(task, settings.without)
+        fields, scores = cls.fit_views(task, settings, folds)
+        return cls(settings, couplings=weigh(scores, task, folds, settings), **fields)
+
+    @cached_property
+    def views(self) -> dict[str, View]:
+        views = views_for(self.settings, self.numeric)
+        return {name: views[name] for name in self.fitted}
+
+    def encode(self, corpus: Corpus, device: str | None) -> dict[str, Array]:
+        reads = {read: read(corpus) for read in {view.read for view in self.views.values()}}
+        evidence = {name: self.fitted[name].scores(reads[view.read]) for name, view in self.views.items()}
+        return evidence | {FACTS: _facts(corpus, self.authors)}
+
+    def situation(self, encoded: Encoded, memory: Memory, together: bool) -> tuple[Coupling, Situation]:
+        scores = np.stack([values for name, values in encoded.evidence.items() if name != FACTS], axis=1)
+        situation = Situation.of(
+            scores, encoded.evidence[FACTS], encoded.links, memory, together, self.settings.without
+        )
+        return self.couplings["together" if together else "alone"], situation
+
+    def couple(self, encoded: Encoded, memory: Memory, together: bool) -> Array:
+        coupling, situation = self.situation(encoded, memory, together)
+        logits: Array = coupling.logits(situation)
+        return logits

@@ -1,0 +1,117 @@
+"""The views of a conversation. Each becomes features for one ridge model, and counts toward one kind of evidence."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rumorfield.arrays import Array, Sparse
+from rumorfield.corpus import Corpus
+from rumorfield.features import aggregates, signals
+from rumorfield.features.bags import Bags
+from rumorfield.features.encoder import sentence_vectors
+from rumorfield.features.text import reply_words, source_grams, source_words
+from rumorfield.features.tfidf import Tfidf
+from rumorfield.features.users import authors, participants
+from rumorfield.models.joint.settings import JointSettings
+
+_WAVES = 256
+_COMMON_WORDS = 1000
+
+
+@dataclass(frozen=True)
+class View:
+    """`read` gives bags of terms, a dict of numbers, or vectors. `limit` keeps only the commonest terms.
+
+    trust: its weight on a new story, before the inner folds adjust that.
+    is_general: it should learn what stories have in common, so large ones are weighed down.
+    """
+
+    kind: str
+    read: Callable[[Corpus], Any]
+    penalty: float = 1.0
+    limit: int | None = None
+    min_rows: int = 2
+    trust: float = 0.7
+    is_general: bool = False
+
+
+def views_for(settings: JointSettings, numeric: list[str]) -> dict[str, View]:
+    """`numeric` says which of the user's columns are numbers."""
+    views = {
+        "source n-grams": View("source", source_grams, penalty=0.5, trust=0.5),
+        "source words": View("source", source_words, penalty=0.5, min_rows=1, trust=0.3),
+        "common source words": View("source", source_words, penalty=5, limit=_COMMON_WORDS, is_general=True),
+        "reply words": View("replies", reply_words),
+        "common reply words": View("replies", reply_words, penalty=5, limit=_COMMON_WORDS, is_general=True),
+        "users": View("users", participants, trust=2),
+        "author": View("users", authors, min_rows=1, trust=0.5),
+        "accounts": View("accounts", aggregates.accounts, is_general=True),
+        "shape": View("shape", aggregates.shape, trust=2, is_general=True),
+        "style": View("style", aggregates.style, is_general=True),
+    }
+    if numeric:
+        views["your numbers"] = View("your columns", partial(signals.numbers, columns=numeric))
+    if named := [column for column in settings.features if column not in numeric]:
+        views["your categories"] = View("your columns", partial(signals.categories, columns=named))
+    if settings.encoder:
+        encode = partial(sentence_vectors, model=settings.encoder, replies=settings.encode_replies)
+        views["meaning"] = View("meaning", encode, penalty=3, trust=1.5, is_general=True)
+    return {name: view for name, view in views.items() if not {name, view.kind} & set(settings.without)}
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Standardized numbers and random Fourier features of them, which let a linear model bend (an RBF kernel)."""
+
+    center: Array
+    scale: Array
+    waves: Array
+
+    @classmethod
+    def fit(cls, numbers: Array, rng: np.random.Generator) -> "Curves":
+        known = np.ma.masked_invalid(numbers)
+        spread = known.std(axis=0).filled(0)
+        scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6)
+        waves = rng.normal(size=(len(scale), _WAVES // 2)) * np.sqrt(0.5 / max(np.count_nonzero(scale), 1))
+        return cls(known.mean(axis=0).filled(0), scale, waves)
+
+    def __call__(self, numbers: Array) -> Array:
+        standard = np.clip(np.nan_to_num((numbers - self.center) * self.scale), -3, 3)
+        angles = standard @ self.waves
+        features: Array = np.hstack([np.cos(angles) - 1, np.sin(angles)]) * np.sqrt(2 / _WAVES)
+        return features
+
+
+def as_rows(read: Any) -> Any:
+    return np.column_stack(list(read.values())).astype(float) if isinstance(read, dict) else read
+
+
+@dataclass(frozen=True)
+class FittedView:
+    """One of `tfidf` and `curves` makes the features; vectors need neither."""
+
+    tfidf: Tfidf | None
+    curves: Curves | None
+    weights: Array
+    intercept: Array
+
+    @classmethod
+    def unfitted(cls, view: View, read: Any, rng: np.random.Generator) -> "FittedView | None":
+        """None where the corpus gives this view nothing to learn from."""
+        tfidf = Tfidf.fit(read, view.limit, view.min_rows, unknown_counts=True) if isinstance(read, Bags) else None
+        curves = Curves.fit(as_rows(read), rng) if isinstance(read, dict) else None
+        if (tfidf is not None and not len(tfidf)) or (curves is not None and not curves.scale.any()):
+            return None
+        return cls(tfidf, curves, np.zeros(0), np.zeros(0))
+
+    def features(self, read: Any) -> Sparse:
+        if self.tfidf is not None:
+            return self.tfidf(read)
+        return self.curves(as_rows(read)) if self.curves else read
+
+    def scores(self, read: Any) -> Array:
+        scores: Array = (self.features(read) @ self.weights).astype(float) + self.intercept
+        return scores
