@@ -13,9 +13,8 @@ from rumorfield.models.fitting import targets_of
 
 CELLS = [("twitter15", "random", 3), ("twitter15", "story", 5), ("pheme", "random", 1), ("pheme", "story", 4)]
 PARTS = [
-    *("", "source words", "common source words", "common reply words", "author", "style", "accounts", "shape"),
-    *("source n-grams", "reply words", "users", "shared users", "similar claims", "familiarity", "story folds"),
-    "cut copies",
+    *("", "source n-grams", "common source words", "replies", "users", "accounts", "shape"),
+    *("shared users", "similar claims", "familiarity", "story folds", "cut copies"),
 ]
 
 

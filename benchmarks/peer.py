@@ -20,9 +20,9 @@ from rumorfield.models.fitting import targets_of
 from rumorfield.models.registry import model_class, settings_for
 from rumorfield.nn import training
 
-SAMPLES = {"pheme": 1500, "weibo": 80}
+SAMPLES = {"pheme": 1000, "weibo": 40}
 # FaKnow's default is 128 conversations, which on Weibo needs gigabytes. It gets the fastest of these.
-PEER_BATCH_POSTS = (500, 1000, 2500, 8000)
+PEER_BATCH_POSTS = (500, 1000, 2500)
 
 
 def import_peer():

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics
 
 import rumorfield as rf
+from rumorfield.evaluation.bootstrap import compare
 from rumorfield.evaluation.metrics import calibration_error
 from rumorfield.evaluation.splits import make_folds
 from rumorfield.models.fitting import targets_of
@@ -38,3 +41,22 @@ def test_calibration_error_is_the_weighted_gap():
 def test_the_floor_holds_on_real_data(real_data):
     data, folds = real_data / "twitter15-16.tar.xz/twitter16", real_data / "folds/twitter16.random.csv"
     assert rf.evaluate(data, "linear", folds=folds).accuracy > 0.89
+
+
+def test_ranking_figures_at_a_rare_base_rate_and_slices(corpus):
+    result = rf.evaluate(corpus, "linear", prior=0.02, by="user_verified")
+    is_rumor = result.targets == 1
+    weights = np.where(is_rumor, 0.02 / is_rumor.sum(), 0.98 / (~is_rumor).sum())
+    theirs = metrics.average_precision_score(is_rumor, result.probabilities[:, 1], sample_weight=weights)
+    assert result.average_precision == pytest.approx(theirs)
+    assert sum(part["conversations"] for part in result["by"]["user_verified"]) == len(corpus)
+    assert list(result.recall_at_budget.values()) == sorted(result.recall_at_budget.values())
+
+
+def test_the_paired_test_tells_a_real_gap_from_none(corpus):
+    result = rf.evaluate(corpus, "linear")
+    swapped = replace(
+        result, predictions=result.predictions.rename({"p_rumor": "p_non-rumor", "p_non-rumor": "p_rumor"})
+    )
+    assert compare(result, result).p == 1
+    assert compare(result, swapped).low > 0

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rumorfield.cli import convert, demo, evaluate, inspect, models, predict, train
+from rumorfield.cli import convert, demo, evaluate, explain, inspect, models, predict, train
 from rumorfield.cli.screen import say
 from rumorfield.errors import InputError
 
@@ -23,6 +23,7 @@ for command in (
     convert.convert,
     train.train,
     predict.predict,
+    explain.explain,
     evaluate.evaluate,
     models.models,
 ):

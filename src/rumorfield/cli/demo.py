@@ -19,10 +19,12 @@ def demo(
     import numpy as np
 
     from rumorfield.corpus.simulate import simulate
+    from rumorfield.explain import explain
     from rumorfield.features.stories import story_numbers
     from rumorfield.models import fitting
     from rumorfield.output import write_table
     from rumorfield.progress import show_progress
+    from rumorfield.reports.ranking import write_ranking
 
     if out.exists() and not (out / _MARK).exists() and any(out.iterdir()):
         raise InputError(f"{out} holds files that the demo did not write. Name another folder with --out.")
@@ -40,7 +42,10 @@ def demo(
     write_table(new.table().drop("delay_seconds", "label", "story"), out / "new.csv")
     write_table(predictions, out / "scores.csv")
     detector.save(out / "model")
+    top = explain(detector, new, predictions["conversation_id"].head(5).to_list())
+    write_ranking(out / "report.html", detector.name, new, predictions, top)
     print_ranking(predictions, top=10)
+    say(f"Open {out / 'report.html'} to see the evidence.")
     say("The data is simulated, so these scores say nothing about real accuracy.")
     say(f"Shape your own data like {out / 'labeled.csv'} and {out / 'new.csv'}, then:")
     say(f"  rumorfield train {out / 'labeled.csv'} --out my-model")

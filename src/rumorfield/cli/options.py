@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -22,6 +22,9 @@ Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
 Device = Annotated[str | None, Option(metavar="cpu|cuda", help="For neural models. Default: a GPU if there is one.")]
 Independent = Annotated[bool, Option("--independent", help="Score each conversation without the others.")]
+Positive = Annotated[list[str] | None, Option(metavar="LABEL", help="A label that counts toward risk. Repeatable.")]
+Prior = Annotated[float | None, Option(metavar="0.02", help="The share of positives to expect.")]
+Features = Annotated[list[str] | None, Option("--feature", metavar="COLUMN", help="A column of yours as evidence.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -32,11 +35,12 @@ def pairs(option: str, given: list[str] | None) -> dict[str, str]:
     return {key.strip(): value for key, _, value in (pair.partition("=") for pair in given or [])}
 
 
-def model_settings(given: list[str] | None, models: list[str]) -> dict[str, str]:
+def model_settings(given: list[str] | None, models: list[str], features: list[str] | None) -> dict[str, Any]:
     """Checked before any data is read."""
     from rumorfield.models.registry import share_settings
 
-    share_settings(models, settings := pairs("--set", given))
+    settings: dict[str, Any] = {**pairs("--set", given), **({"features": features} if features else {})}
+    share_settings(models, settings)
     return settings
 
 

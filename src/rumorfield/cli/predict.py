@@ -11,17 +11,22 @@ if TYPE_CHECKING:
 
 
 def print_ranking(predictions: "pl.DataFrame", top: int) -> None:
-    shown = predictions.sort("confidence", descending=True, maintain_order=True).head(top)
-    shown = shown.select("conversation_id", "label", "confidence", "posts", "text")
-    print_table(f"The first {len(shown):,} of {len(predictions):,}", shown.columns, shown.iter_rows())
+    from rumorfield.explain import ADVICE
+
+    shown = predictions.head(top).select("conversation_id", "risk", "label", "familiar", "posts", "text")
+    print_table(f"Worth checking first: {len(shown):,} of {len(predictions):,}", shown.columns, shown.iter_rows())
+    say(ADVICE)
 
 
 def predict(
     model: options.ModelFolder,
     data: options.Data,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Ends in .csv, .jsonl or .parquet.")] = None,
-    top: Annotated[int, Option(metavar="N", min=1, help="How many to show on screen.")] = 20,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Ends in .csv, .jsonl, .parquet or .html.")] = None,
+    top: Annotated[int, Option(metavar="N", min=1, help="How many to show on screen, or explain in a page.")] = 20,
     independent: options.Independent = False,
+    positive: options.Positive = None,
+    prior: options.Prior = None,
+    keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to pass through.")] = None,
     format: options.Format = None,
     column: options.Columns = None,
     deadline: options.Deadline = None,
@@ -29,21 +34,33 @@ def predict(
     device: options.Device = None,
 ) -> None:
     """Score conversations with a trained model."""
-    from rumorfield.models import load
-    from rumorfield.output import check_target, write_table
+    from rumorfield.models.detector import load, ranked, source_columns
+    from rumorfield.output import TABLE_WRITERS, check_target, write_table
     from rumorfield.progress import show_progress
 
     if out:
-        check_target(out)
+        check_target(out, [*TABLE_WRITERS, ".html"])
         options.check_not_input(out, data)
     detector = load(model)
     corpus = options.read_data(data, format, column, None, deadline, max_posts)
+    detector.check(corpus)
+    described = source_columns(corpus, keep or [])
     with show_progress():
-        predictions = detector.predict(corpus, independent=independent, device=device)
+        encoded = detector.encode(corpus, device)
+        scores = detector.ranking(encoded, independent, positive, prior)
+    predictions = ranked(scores, described)
     if seen := predictions["seen_in_training"].sum():
         say(f"Note: {seen:,} of these were in the training data, so their scores say little about the model.")
-    if out:
-        write_table(predictions, out)
-        say(f"Wrote {out}.")
-    else:
+    if not out:
         print_ranking(predictions, top)
+        return
+    if out.suffix.lower() == ".html":
+        from rumorfield.explain import explain
+        from rumorfield.reports.ranking import write_ranking
+
+        ids = predictions["conversation_id"].head(top).to_list()
+        explanations = explain(detector, corpus, ids, independent=independent, encoded=encoded, predictions=scores)
+        write_ranking(out, detector.name, corpus, predictions, explanations)
+    else:
+        write_table(predictions, out)
+    say(f"Wrote {out}.")

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -12,6 +12,7 @@ def train(
     out: Annotated[Path, Option(metavar="MODEL", help="The folder to write.")],
     model: Annotated[str | None, Option(metavar="NAME", help="See: rumorfield models")] = None,
     settings: options.Settings = None,
+    feature: options.Features = None,
     seed: options.Seed = 0,
     format: options.Format = None,
     column: options.Columns = None,
@@ -25,7 +26,7 @@ def train(
     from rumorfield.progress import show_progress
 
     name = model or registry.DEFAULT
-    given: dict[str, Any] = options.model_settings(settings, [name])
+    given = options.model_settings(settings, [name], feature)
     storage.check_replaceable(out)
     corpus = options.read_data(data, format, column, labels, deadline, max_posts)
     with show_progress():

@@ -15,10 +15,13 @@ from rumorfield.corpus.corpus import Deadline
 from rumorfield.errors import InputError
 from rumorfield.evaluation.result import Evaluation
 from rumorfield.evaluation.splits import FOLDS, Fold, make_folds, read_folds
+from rumorfield.features.stories import story_names
 from rumorfield.models.base import Settings
+from rumorfield.models.detector import Labels, source_columns
 from rumorfield.models.fitting import check_seed, fit_detector, labeled_part, targets_of, task_for
 from rumorfield.models.registry import DEFAULT, model_class, share_settings
 from rumorfield.models.requirements import check_fields
+from rumorfield.models.risk import positive_mask, prior_weights
 from rumorfield.progress import track
 from rumorfield.readers import read
 
@@ -46,7 +49,8 @@ def score_fold(
     training = replace(fold.training_part(corpus), name=f"the training part of fold {fold.name} of {corpus.name}")
     known, task = task_for(training, seed, device, None if fold.is_held is None else fold.is_held[fold.is_train])
     test = corpus.take(fold.is_test)
-    truth = test.conversations.select("conversation_id", "story", fold=pl.lit(fold.name), true_label="label")
+    stories = corpus.memo(story_names, lambda: story_names(corpus)).filter(fold.is_test)
+    truth = test.conversations.select("conversation_id", story=stories, fold=pl.lit(fold.name), true_label="label")
     test = test.with_conversations(label=pl.lit(None, pl.String))
     results = []
     for contender in contenders:
@@ -96,6 +100,9 @@ def evaluate(
     deadline: Deadline | None = None,
     max_posts: int | None = None,
     independent: bool = False,
+    positive: Labels = None,
+    prior: float | None = None,
+    by: str | Sequence[str] = (),
     seed: int = 0,
     device: str | None = None,
     **settings: Any,
@@ -106,12 +113,25 @@ def evaluate(
     if split is not None and folds is not None:
         raise InputError("Give either --split or --folds: the file already says how to split.")
     corpus = labeled_part(read(data)).cut(deadline, max_posts)
-    _, targets = targets_of(corpus, fewest=FOLDS)
+    labels, targets = targets_of(corpus, fewest=FOLDS)
+    is_positive = positive_mask(labels, np.bincount(targets), positive)
+    prior_weights(is_positive, np.bincount(targets), prior)  # a bad prior is refused before the long part
+    slices = source_columns(corpus, by).drop("posts", "text").cast(pl.String).rename(lambda name: f"by {name}")
+    slices = pl.DataFrame([*slices, corpus.ids])
     if folds is None:
         split = split or "story"
         parts = make_folds(corpus, targets, split, seed)
     else:
         split = Path(folds).name
         corpus, parts = read_folds(corpus, Path(folds))
-    evaluations = cross_validate(corpus, parts, contenders, split, seed, device, independent)
+    evaluations = [
+        replace(
+            result,
+            predictions=result.predictions.join(slices, on="conversation_id", maintain_order="left"),
+            positive=np.array(labels)[is_positive].tolist(),
+            prior=prior,
+            slices=slices.columns[:-1],
+        )
+        for result in cross_validate(corpus, parts, contenders, split, seed, device, independent)
+    ]
     return evaluations if isinstance(model, list) else evaluations[0]

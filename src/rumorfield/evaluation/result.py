@@ -1,5 +1,6 @@
 """One model's out-of-fold predictions, and the figures that follow from them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +9,13 @@ import polars as pl
 
 from rumorfield.arrays import Array
 from rumorfield.evaluation import metrics
+from rumorfield.evaluation.triage import triage_scores
+from rumorfield.models.risk import prior_weights, reweighted
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """`predictions` has `conversation_id`, `fold`, `true_label`, `label` and `p_<label>`.
+    """`predictions` has `conversation_id`, `story`, `fold`, `true_label`, `label` and `p_<label>`.
 
     Each key of `to_dict()` can be read as an attribute or an item: `result.accuracy`, `result["ece"]`.
     """
@@ -22,6 +25,9 @@ class Evaluation:
     labels: list[str]
     predictions: pl.DataFrame
     train_seconds: float
+    positive: Sequence[str] = ()
+    prior: float | None = None
+    slices: Sequence[str] = ()
 
     @property
     def targets(self) -> Array:
@@ -36,9 +42,22 @@ class Evaluation:
         targets, probabilities = self.targets, self.probabilities
         groups = self.predictions.select(value=column).with_row_index().group_by("value").agg("index")
         return [
-            {column: value, "conversations": len(rows), **metrics.scores(targets[rows], probabilities[rows])}
+            {
+                column.removeprefix("by "): value,
+                "conversations": len(rows),
+                **metrics.scores(targets[rows], probabilities[rows]),
+            }
             for value, rows in groups.sort("value").iter_rows()
         ]
+
+    def triage(self) -> dict[str, Any]:
+        """With a `prior`, conversations are weighted, and probabilities corrected, as if positives were that rare."""
+        if not self.positive:
+            return {}
+        targets, is_positive = self.targets, np.isin(self.labels, self.positive)
+        weights = prior_weights(is_positive, np.bincount(targets, minlength=len(self.labels)) + 1e-9, self.prior)
+        scores = triage_scores(targets, reweighted(self.probabilities, weights), is_positive, weights[targets])
+        return {"positive": list(self.positive), "prior": self.prior, **scores}
 
     def to_dict(self) -> dict[str, Any]:
         targets, probabilities = self.targets, self.probabilities
@@ -56,6 +75,7 @@ class Evaluation:
             "conversations": len(targets),
             **metrics.scores(targets, probabilities),
             **spread,
+            **self.triage(),
             "per_class": {
                 label: {name: values[index].item() for name, values in per_class.items()}
                 for index, label in enumerate(self.labels)
@@ -63,6 +83,7 @@ class Evaluation:
             "labels": self.labels,
             "confusion": confusion.tolist(),
             "folds": folds,
+            "by": {column.removeprefix("by "): self.by(column) for column in self.slices},
             "train_seconds": self.train_seconds,
         }
 

@@ -116,6 +116,10 @@ class Model:
         """Each conversation on its own."""
         raise NotImplementedError
 
+    def assumed_counts(self, counts: Array) -> Array:
+        """The class sizes that its probabilities take for granted, given those of its training data."""
+        return counts
+
     def couple(self, encoded: Encoded, memory: "Memory", together: bool) -> Array:
         """Calibrated logits. Without a field, they are the sum of the evidence."""
         logits: Array = np.sum(list(encoded.evidence.values()), axis=0)

@@ -1,25 +1,32 @@
 """A fitted model, with all that it needs to score raw conversations."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from rumorfield.arrays import Array, fill_batches, softmax
 from rumorfield.corpus import Corpus
-from rumorfield.errors import InputError
+from rumorfield.errors import InputError, unknown
+from rumorfield.features.similarity import closest
 from rumorfield.models import storage
 from rumorfield.models.base import Encoded, Model
 from rumorfield.models.memory import Memory, links_of
 from rumorfield.models.registry import MODELS, model_class
 from rumorfield.models.requirements import check_fields
+from rumorfield.models.risk import REVIEW_CONFIDENCE, REVIEW_RISK, positive_mask, prior_weights, reweighted
 from rumorfield.progress import track
 from rumorfield.readers import read
 
+if TYPE_CHECKING:
+    from rumorfield.explain import Explanation
+
 CHUNK_POSTS = 500_000
+Labels = str | Sequence[str] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,23 +57,56 @@ class Detector:
         """The second stage: probabilities, conversations × labels."""
         return softmax(self.model.couple(encoded, self.memory, together=not independent))
 
-    def predict(self, data: Any, *, independent: bool = False, device: str | None = None) -> pl.DataFrame:
-        """One row a conversation. With `independent`, none depends on the others that are scored."""
-        corpus = read(data)
-        self.check(corpus)
-        encoded = self.encode(corpus, device)
-        probabilities = self.couple(encoded, independent)
+    def ranking(
+        self, encoded: Encoded, independent: bool = False, positive: Labels = None, prior: float | None = None
+    ) -> pl.DataFrame:
+        """The predictions for encoded conversations, in their order."""
+        is_positive = positive_mask(self.labels, self.memory.counts, positive)
+        weights = prior_weights(is_positive, self.model.assumed_counts(self.memory.counts), prior)
+        probabilities = reweighted(self.couple(encoded, independent), weights)
+        confidence, risk = probabilities.max(axis=1), probabilities @ is_positive
         return pl.DataFrame(
             {
-                "conversation_id": corpus.ids,
+                "conversation_id": encoded.links.ids,
                 "label": pl.Series(self.labels).gather(probabilities.argmax(axis=1)),
-                "confidence": probabilities.max(axis=1),
+                "confidence": confidence,
                 **{f"p_{label}": column for label, column in zip(self.labels, probabilities.T, strict=True)},
+                "risk": risk,
+                "needs_review": (risk >= REVIEW_RISK) | (confidence < REVIEW_CONFIDENCE),
+                "familiar": closest(self.memory.similar(encoded.links)),
                 "seen_in_training": self.memory.rows_of(encoded.links) >= 0,
-                "posts": corpus.sizes,
-                "text": corpus.sources["text"],
             }
         )
+
+    def predict(
+        self,
+        data: Any,
+        *,
+        independent: bool = False,
+        positive: Labels = None,
+        prior: float | None = None,
+        keep: Sequence[str] = (),
+        device: str | None = None,
+    ) -> pl.DataFrame:
+        """One row a conversation, the highest risk first.
+
+        independent: score each on its own, so that none depends on the rest of the data.
+        positive: the labels whose probability is the risk.
+        prior: the share of positives to expect, if it is not that of the training data.
+        keep: columns of the source post to pass through.
+        """
+        corpus = read(data)
+        self.check(corpus)
+        described = source_columns(corpus, keep)
+        return ranked(self.ranking(self.encode(corpus, device), independent, positive, prior), described)
+
+    def explain(self, data: Any, id: str, *, independent: bool = False, device: str | None = None) -> "Explanation":
+        """Why one conversation of the data gets the prediction that it does."""
+        from rumorfield.explain import explain
+
+        corpus = read(data)
+        self.check(corpus)
+        return explain(self, corpus, [str(id)], independent=independent, device=device)[0]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model whole, then put it in place. A folder that holds anything else is refused."""
@@ -77,6 +117,24 @@ class Detector:
         arrays: dict[str, np.ndarray[Any, Any]] = {}
         saved = replace(self, memory=replace(self.memory, links=replace(links, ids=ids)))
         storage.write_model(Path(folder).expanduser(), storage.pack(saved, "", arrays), arrays)
+
+
+def source_columns(corpus: Corpus, keep: Sequence[str]) -> pl.DataFrame:
+    known = corpus.sources.hstack(corpus.conversations.drop("conversation_id"))
+    keep = [keep] if isinstance(keep, str) else keep
+    for column in set(keep) - set(known.columns):
+        raise unknown(f"column of {corpus.name}:", column, known.columns)
+    columns = dict.fromkeys(name for name in ["text", *keep] if name != "conversation_id")
+    return pl.DataFrame({"posts": corpus.sizes}).pipe(beside, known.select(*columns))
+
+
+def beside(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
+    """The user's columns after ours. One whose name is taken, such as `label`, gets the prefix `given_`."""
+    return ours.hstack(theirs.rename({name: f"given_{name}" for name in theirs.columns if name in ours.columns}))
+
+
+def ranked(predictions: pl.DataFrame, described: pl.DataFrame) -> pl.DataFrame:
+    return beside(predictions, described).sort(-pl.col("risk").round(6), "conversation_id")
 
 
 def load(folder: str | os.PathLike[str]) -> Detector:

@@ -56,13 +56,17 @@ def check_seed(seed: int) -> None:
         raise InputError(f"The seed cannot be {seed}. Give a number from 0 to {2**31 - 1}.")
 
 
+def validation_mask(targets: Array, seed: int) -> Array:
+    """A tenth of each class, and at least one of each."""
+    is_held: Array = deal_randomly(targets, _VALIDATION_PARTS, np.random.default_rng(seed)) == 0
+    for absent in np.setdiff1d(targets, targets[is_held]):
+        is_held[(targets == absent).argmax()] = True
+    return is_held
+
+
 def task_for(corpus: Corpus, seed: int, device: str | None, is_held: Array | None = None) -> tuple[list[str], Task]:
-    """Unless told which, a tenth of each class is held for validation, and at least one of each."""
     labels, targets = targets_of(corpus)
-    if is_held is None:
-        is_held = deal_randomly(targets, _VALIDATION_PARTS, np.random.default_rng(seed)) == 0
-        for absent in np.setdiff1d(targets, targets[is_held]):
-            is_held[(targets == absent).argmax()] = True
+    is_held = validation_mask(targets, seed) if is_held is None else is_held
     return labels, Task(corpus.sharing(), targets, len(labels), is_held, seed, device)
 
 

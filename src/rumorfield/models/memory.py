@@ -10,8 +10,8 @@ from rumorfield.arrays import Array, Sparse, owners_of, positions_in
 from rumorfield.corpus import Corpus
 from rumorfield.features.bags import Bags, stable_hashes
 from rumorfield.features.similarity import Index
-from rumorfield.features.tfidf import Tfidf
 from rumorfield.features.text import source_words
+from rumorfield.features.tfidf import Tfidf
 from rumorfield.features.users import participants
 from rumorfield.models.base import Links
 
@@ -38,6 +38,10 @@ class Memory:
 
     def __getitem__(self, rows: Array) -> "Memory":
         return Memory(self.links[rows], self.targets[rows], self.classes)
+
+    @property
+    def counts(self) -> Array:
+        return np.bincount(self.targets, minlength=self.classes)
 
     @cached_property
     def one_hot(self) -> Array:

@@ -51,6 +51,8 @@ class PostNetwork(nn.Module):
     def __init__(self, settings: NeuralSettings, features: int, width: int) -> None:
         super().__init__()
         self.word_dropout = settings.word_dropout
+        # An explanation sets this on its own copy, to find the inputs whose gradients it needs.
+        self.taken: list[tuple[Edges, Array]] | None = None
         self.words = nn.Parameter(0.02 * torch.randn(features, width))
 
     @property
@@ -66,7 +68,11 @@ class PostNetwork(nn.Module):
         if rng is not None and self.word_dropout:
             features.data *= (rng.random(features.nnz, np.float32) >= self.word_dropout) / (1 - self.word_dropout)
             features.eliminate_zeros()
-        return Edges(features, self.device)
+        edges = Edges(features, self.device)
+        if self.taken is not None:
+            edges.values.requires_grad_()
+            self.taken.append((edges, np.arange(len(forest.rows)) if posts is None else posts))
+        return edges
 
     def embed(self, features: Edges) -> Tensor:
         return features @ self.words

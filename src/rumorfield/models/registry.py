@@ -15,6 +15,7 @@ FLOOR = "linear"
 # Each name's class, and the settings that the name fixes.
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "joint": ("joint:Joint", {}),
+    "joint-mhgat": ("joint.with_mhgat:JointWithMhgat", {}),
     "linear": ("baselines.linear:Linear", {}),
     "dmfn": ("dmfn:Dmfn", {}),
     "dmfn-separate": ("dmfn:Dmfn", {"variant": "separate"}),

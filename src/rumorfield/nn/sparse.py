@@ -15,7 +15,6 @@ from rumorfield.arrays import Array, Sparse, owners_of
 from rumorfield.features.bags import rows_of, with_values
 from rumorfield.nn.mean_field import Field
 
-
 # Far inside single precision's range, so a softmax needs no pass to find each row's maximum.
 _LARGEST_SCORE = 30.0
 

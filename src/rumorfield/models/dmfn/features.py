@@ -9,7 +9,7 @@ import polars as pl
 
 from rumorfield.arrays import Array, Sparse, positions_in
 from rumorfield.corpus import Corpus
-from rumorfield.features.bags import Bags, stable_hashes
+from rumorfield.features.bags import stable_hashes
 from rumorfield.features.embeddings import Embedding, read_word2vec, train_word2vec
 from rumorfield.features.node2vec import train_node2vec
 from rumorfield.features.text import conversation_words, post_words

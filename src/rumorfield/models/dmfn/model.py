@@ -25,7 +25,7 @@ _STRENGTHS = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 _RAW_STRENGTHS = (0.0, 0.005, 0.05, 0.1, 0.5)
 
 
-def _field(scored: Links, memory: Memory, together: bool, settings: DmfnSettings) -> Field:
+def field_of(scored: Links, memory: Memory, together: bool, settings: DmfnSettings) -> Field:
     votes = memory.user_votes(scored, together) * settings.memory
     return user_field(scored.users.counts, votes, together, settings.degree_smoothing)
 
@@ -51,7 +51,7 @@ class _Trainer:
         self.task, self.features, self.settings = task, features, settings
         self.inputs, self.held_inputs = features(task.fitting), features(task.held)
         self.memory = Memory(links_of(task.fitting, with_users=True), task.fitting_targets, task.classes)
-        self.held_field = _field(links_of(task.held, with_users=True), self.memory, True, settings)
+        self.held_field = field_of(links_of(task.held, with_users=True), self.memory, True, settings)
         # A user of one conversation links it to nothing in training.
         users = self.memory.links.users
         recurring = users.keys[users.frequency > 1]
@@ -67,7 +67,7 @@ class _Trainer:
 
         def epoch() -> Iterator[training.Batch]:
             for rows in np.array_split(rng.permutation(count), max(count // size, 1)):
-                field = _field(self.memory.links[rows], self.memory, True, settings) if strength else None
+                field = field_of(self.memory.links[rows], self.memory, True, settings) if strength else None
                 yield (self.inputs[rows], field), self.memory.targets[rows]
 
         schedule = training.Schedule(
@@ -151,6 +151,9 @@ class Dmfn(Model):
         network = self.potentials.to(training.choose_device(device))
         return {"network": log_softmax(training.logits_of(network, [self.features(corpus)]))}
 
+    def assumed_counts(self, counts: Array) -> Array:
+        return np.ones_like(counts)  # its loss weighs the classes equally
+
     def couple(self, encoded: Encoded, memory: Memory, together: bool) -> Array:
-        field = _field(encoded.links, memory, together, self.settings)
+        field = field_of(encoded.links, memory, together, self.settings)
         return self.scale * _coupled(encoded.evidence["network"], field, self.strength, self.settings)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from rumorfield.arrays import Array, positions_in
+from rumorfield.arrays import Array
 from rumorfield.corpus import Corpus
 from rumorfield.errors import InputError, unknown
 from rumorfield.features.signals import numeric_columns

@@ -14,7 +14,7 @@ from rumorfield.features.bags import Bags
 from rumorfield.features.encoder import sentence_vectors
 from rumorfield.features.text import reply_words, source_grams, source_words
 from rumorfield.features.tfidf import Tfidf
-from rumorfield.features.users import authors, participants
+from rumorfield.features.users import participants
 from rumorfield.models.joint.settings import JointSettings
 
 _WAVES = 256
@@ -33,7 +33,6 @@ class View:
     read: Callable[[Corpus], Any]
     penalty: float = 1.0
     limit: int | None = None
-    min_rows: int = 2
     trust: float = 0.7
     is_general: bool = False
 
@@ -42,15 +41,11 @@ def views_for(settings: JointSettings, numeric: list[str]) -> dict[str, View]:
     """`numeric` says which of the user's columns are numbers."""
     views = {
         "source n-grams": View("source", source_grams, penalty=0.5, trust=0.5),
-        "source words": View("source", source_words, penalty=0.5, min_rows=1, trust=0.3),
         "common source words": View("source", source_words, penalty=5, limit=_COMMON_WORDS, is_general=True),
         "reply words": View("replies", reply_words),
-        "common reply words": View("replies", reply_words, penalty=5, limit=_COMMON_WORDS, is_general=True),
         "users": View("users", participants, trust=2),
-        "author": View("users", authors, min_rows=1, trust=0.5),
         "accounts": View("accounts", aggregates.accounts, is_general=True),
         "shape": View("shape", aggregates.shape, trust=2, is_general=True),
-        "style": View("style", aggregates.style, is_general=True),
     }
     if numeric:
         views["your numbers"] = View("your columns", partial(signals.numbers, columns=numeric))
@@ -101,7 +96,7 @@ class FittedView:
     @classmethod
     def unfitted(cls, view: View, read: Any, rng: np.random.Generator) -> "FittedView | None":
         """None where the corpus gives this view nothing to learn from."""
-        tfidf = Tfidf.fit(read, view.limit, view.min_rows, unknown_counts=True) if isinstance(read, Bags) else None
+        tfidf = Tfidf.fit(read, view.limit, min_rows=2, unknown_counts=True) if isinstance(read, Bags) else None
         curves = Curves.fit(as_rows(read), rng) if isinstance(read, dict) else None
         if (tfidf is not None and not len(tfidf)) or (curves is not None and not curves.scale.any()):
             return None

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from rumorfield.arrays import Array, offsets_of, owners_of, ranges
-from rumorfield.features.bags import rows_of, with_values
+from rumorfield.features.bags import rows_of
 from rumorfield.features.forest import Forest
-from rumorfield.models.mhgat.graph import MBTN, STN, TN, TYPES, Graph
+from rumorfield.models.mhgat.graph import STN, TN, TYPES, Graph
 from rumorfield.models.mhgat.settings import MhgatSettings
 from rumorfield.nn.sparse import Edges
 

@@ -1,0 +1,44 @@
+from typing import Annotated
+
+from typer import Option
+
+from rumorfield.cli import options
+from rumorfield.cli.screen import plain, print_json, print_table
+from rumorfield.errors import InputError
+
+
+def explain(
+    model: options.ModelFolder,
+    data: options.Data,
+    id: Annotated[str | None, Option("--id", metavar="ID", help="The conversation, if DATA has several.")] = None,
+    json: options.Json = False,
+    independent: options.Independent = False,
+    format: options.Format = None,
+    column: options.Columns = None,
+    deadline: options.Deadline = None,
+    max_posts: options.MaxPosts = None,
+    device: options.Device = None,
+) -> None:
+    """Show why one conversation gets its score."""
+    from rumorfield.models import load
+
+    detector = load(model)
+    corpus = options.read_data(data, format, column, None, deadline, max_posts)
+    if id is None and len(corpus) > 1:
+        raise InputError(f"{corpus.name} has {len(corpus):,} conversations. Pick one, as in --id {corpus.ids[0]}")
+    why = detector.explain(corpus, id or corpus.ids[0], independent=independent, device=device)
+    if json:
+        print_json(why.to_dict())
+        return
+    print(plain(why.text or why.conversation_id))
+    print(plain(f"Looks like {why.label} ({why.probabilities[why.label]:.3f}). Effects above 0 speak for that."), "\n")
+    for title, rows, columns in (
+        ("Evidence", why.evidence, ("kind", "effect")),
+        ("Words", why.words, ("word", "place", "effect")),
+        ("Replies", why.replies, ("post_id", "effect", "text")),
+        ("Branches", why.subtrees, ("post_id", "posts", "effect", "text")),
+        ("Linked conversations", why.linked, ("conversation_id", "label", "similarity", "shared_users")),
+    ):
+        if rows:
+            print_table(title, columns, ([row[name] for name in columns] for row in rows))
+    print(why.advice)

@@ -1,0 +1,1 @@
+"""Pages and charts. Each page is one file that loads nothing else."""

@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from helpers import probabilities
+from scipy import sparse
+
+import rumorfield as rf
+from rumorfield.corpus.simulate import simulate
+from rumorfield.models.joint.ridge import fit_ridge
+
+
+@pytest.fixture(scope="module")
+def detector(corpus):
+    return rf.train(corpus)
+
+
+@pytest.fixture(scope="module")
+def new():
+    return simulate(40, mean_posts=10, seed=2)
+
+
+def test_each_folds_ridge_equals_the_closed_form():
+    rng = np.random.default_rng(0)
+    features, targets = rng.normal(size=(30, 8)).astype(np.float32), np.arange(30) % 3
+    is_fitted = np.column_stack([np.arange(30) < 21, np.ones(30, bool)])
+    weights, intercepts = fit_ridge(sparse.csr_array(features), targets, 3, 1.0 * is_fitted, penalty=2)
+    for fit, rows in enumerate(is_fitted.T):
+        design = np.column_stack([features, np.ones(30)])[rows]
+        exact = np.linalg.solve(design.T @ design + 2 * np.eye(9), design.T @ (np.eye(3)[targets[rows]] - 1 / 3))
+        np.testing.assert_allclose(np.vstack([weights[:, fit], intercepts[fit]]), exact, atol=0.02)
+
+
+def test_a_known_claim_is_familiar_and_a_new_one_is_not(detector, corpus):
+    texts = [corpus.sources["text"][0], "an entirely different matter"]
+    posts = pl.DataFrame({"conversation_id": ["a", "b"], "post_id": ["a", "b"], "text": texts})
+    assert detector.predict(posts).sort("conversation_id")["familiar"].to_list() == pytest.approx([1, 0], abs=1e-5)
+
+
+def test_labels_in_memory_count_without_refitting(detector, new):
+    all_rumors = replace(detector, memory=replace(detector.memory, targets=np.ones_like(detector.memory.targets)))
+    risks = [probabilities(model.predict(new, positive="rumor"))[:, 1].mean() for model in (detector, all_rumors)]
+    assert risks[1] > risks[0] + 0.01
+
+
+def test_a_prior_shifts_the_odds_by_bayes_rule(detector, new):
+    before, after = (probabilities(detector.predict(new, prior=prior)) for prior in (None, 0.02))
+    others, rumors = detector.memory.counts
+    np.testing.assert_allclose(after[:, 1] / after[:, 0], before[:, 1] / before[:, 0] * (0.02 / 0.98) * others / rumors)
+
+
+def test_predictions_are_ranked_and_pass_columns_through(detector, new):
+    predictions = detector.predict(new, keep=["label", "user_id"], positive="Non-Rumor")
+    assert predictions["risk"].to_list() == pytest.approx(predictions["p_non-rumor"].sort(descending=True), abs=1e-6)
+    assert predictions.sort("conversation_id")["given_label"].to_list() == new.labels.to_list()
+    assert predictions["needs_review"][0]
+
+
+@pytest.mark.parametrize("values", [("9", "1"), ("flagged", "fine")])
+def test_a_users_own_signal_is_used(corpus, values, tmp_path):
+    coin = pl.col("conversation_id").str.ends_with("1") | pl.col("conversation_id").str.contains("[246]$")
+    table = corpus.table().with_columns(label=coin.cast(pl.String), signal=coin.replace_strict([True, False], values))
+    assert rf.evaluate(table, split="random", features=["signal"]).accuracy > 0.9
+    rf.train(table, features="signal").save(tmp_path / "model")
+    with pytest.raises(rf.InputError, match="signal"):
+        rf.load(tmp_path / "model").predict(corpus)
+    with pytest.raises(rf.InputError, match="cannot be a feature"):
+        rf.train(table, features="created_at")
+
+
+def test_the_encoder_reads_each_text_once(corpus, tmp_path, monkeypatch):
+    read = []
+
+    class Encoder:
+        def encode(self, texts, **_):
+            read.extend(texts)
+            return np.array([[text.count(letter) / len(text) for letter in "aeiou"] for text in texts])
+
+    monkeypatch.setattr("rumorfield.features.encoder._open", lambda _: (Encoder(), tmp_path / "cache"))
+    detector = rf.train(corpus, encoder="any", encode_replies=1)
+    assert "meaning" in {item["kind"] for item in detector.explain(corpus, corpus.ids[0]).evidence}
+    assert len(corpus) < len(read) == len(set(read)) <= 2 * len(corpus)
