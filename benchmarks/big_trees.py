@@ -21,13 +21,11 @@ def score(shape, size):
     rows = np.arange(size)
     posts = {"post_id": rows, "parent_id": np.maximum(SHAPES[shape](rows), 0), "delay_seconds": rows}
     corpus = rf.read(pl.DataFrame(posts).with_columns(conversation_id=0, text=small.sources["text"].gather(rows % 20)))
-    before, seconds = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, []
-    for _ in range(3):
-        start = time.perf_counter()
-        detector.predict(corpus.take(np.array([0])))
-        seconds.append(time.perf_counter() - start)
+    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    detector.predict(corpus)
+    seconds = time.perf_counter() - start
     extra = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e3
-    print(f"{shape} {size:,} posts: {np.median(seconds):.2f} s, +{extra:.0f} MB")
+    print(f"{shape} {size:,} posts: {seconds:.2f} s, +{extra:.0f} MB")
 
 
 if __name__ == "__main__":
@@ -36,5 +34,5 @@ if __name__ == "__main__":
     else:
         rf.train(simulate(100), "mhgat", epochs=1).save(WORK / "tree-model")
         for name in SHAPES:
-            for posts in (100_000, 1_000_000):
+            for posts in (10_000, 100_000, 1_000_000):
                 subprocess.run([sys.executable, __file__, name, str(posts)], check=True)
