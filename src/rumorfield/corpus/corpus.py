@@ -38,6 +38,7 @@ class Corpus:
     offsets: conversation i has rows `offsets[i]:offsets[i + 1]`; the first is its source.
     parent: each post's parent row; a source is its own parent.
     repairs: what reading changed or left out, counted by kind.
+    columns: for a table, our name for each column that was used, with the table's own.
     """
 
     posts: pl.DataFrame
@@ -46,6 +47,7 @@ class Corpus:
     parent: Array
     name: str
     repairs: dict[str, int]
+    columns: dict[str, str] = field(default_factory=dict)
     _origin: tuple["Corpus", Array] | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
@@ -170,7 +172,7 @@ class Corpus:
         self, rows: Array, posts: pl.DataFrame, conversations: pl.DataFrame, sizes: Array, parent: Array
     ) -> "Corpus":
         origin = self._origin and (self._origin[0], self._origin[1][rows])
-        return Corpus(posts, conversations, offsets_of(sizes), parent, self.name, self.repairs, origin)
+        return Corpus(posts, conversations, offsets_of(sizes), parent, self.name, self.repairs, self.columns, origin)
 
 
 def to_seconds(deadline: Deadline) -> float:

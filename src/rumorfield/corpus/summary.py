@@ -14,4 +14,5 @@ def summarize(corpus: Corpus) -> dict[str, Any]:
         "labels": dict(sorted(corpus.labels.drop_nulls().value_counts().iter_rows())),
         "unlabeled": corpus.labels.null_count(),
         "repairs": corpus.repairs,
+        "columns": corpus.columns,
     }

@@ -31,6 +31,7 @@ class Reading:
     posts: pl.DataFrame
     labels: pl.DataFrame | None = None
     repairs: Counter[str] = field(default_factory=Counter)
+    columns: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
