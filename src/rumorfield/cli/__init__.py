@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rumorfield.cli import convert, demo, evaluate, explain, inspect, models, predict, train
+from rumorfield.cli import convert, demo, evaluate, explain, fetch, inspect, models, predict, train
 from rumorfield.cli.screen import say
 from rumorfield.errors import InputError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    fetch.fetch,
     inspect.inspect,
     convert.convert,
     train.train,
