@@ -43,10 +43,9 @@ def predict(
         options.check_not_input(out, data)
     detector = load(model)
     corpus = options.read_data(data, format, column, None, deadline, max_posts)
-    detector.check(corpus)
     described = source_columns(corpus, keep or [])
     with show_progress():
-        encoded = detector.encode(corpus, device)
+        encoded = detector.take_in(corpus, device)
         scores = detector.ranking(encoded, independent, positive, prior)
     predictions = ranked(scores, described)
     if seen := predictions["seen_in_training"].sum():

@@ -11,10 +11,10 @@ from rumorfield.explain.effects import Effects, term_effects
 from rumorfield.features.text import reply_words, source_grams, source_words
 from rumorfield.features.tfidf import Tfidf
 from rumorfield.features.users import participants
-from rumorfield.models.base import Encoded
+from rumorfield.models.base import FACTS, Encoded
 from rumorfield.models.baselines.linear import Linear
 from rumorfield.models.joint.coupling import USER_SMOOTHING
-from rumorfield.models.joint.model import FACTS, Joint
+from rumorfield.models.joint.model import Joint
 from rumorfield.models.memory import Memory
 from rumorfield.models.views import SPARSE_VIEWS
 from rumorfield.nn.mean_field import Field, user_weights
@@ -54,16 +54,22 @@ def user_tracer(
 def evidence_tracer(model: Any, encoded: Encoded, memory: Memory, together: bool) -> Tracer:
     """Any model: how far each kind of its evidence went."""
 
+    logits = model.couple(encoded, memory, together)
+
     def trace(row: int, effects: Effects) -> None:
         for kind, values in encoded.evidence.items():
-            effects.kinds[kind] += values[row] @ effects.direction
+            if kind != FACTS:
+                effects.kinds[kind] += values[row] @ effects.direction
+        effects.kinds["neighbors"] += logits[row] @ effects.direction - sum(effects.kinds.values())
 
     return trace
 
 
 def linear_tracer(model: Linear, encoded: Encoded, memory: Memory, together: bool) -> Tracer:
+    trace_kinds = evidence_tracer(model, encoded, memory, together)
+
     def trace(row: int, effects: Effects) -> None:
-        evidence_tracer(model, encoded, memory, together)(row, effects)
+        trace_kinds(row, effects)
         for kind, view in model.views.items():
             _trace_terms(effects, SPARSE_VIEWS[kind], view.tfidf, view.weights, 1)
 

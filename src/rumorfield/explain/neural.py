@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import torch
 
-from rumorfield.arrays import owners_of
+from rumorfield.arrays import Array, owners_of
 from rumorfield.explain.effects import Effects, term_effects
 from rumorfield.explain.linear import Tracer, user_tracer
 from rumorfield.features.text import conversation_words
@@ -14,6 +14,7 @@ from rumorfield.models.base import Encoded
 from rumorfield.models.dmfn.model import Dmfn
 from rumorfield.models.memory import Memory
 from rumorfield.models.neural import NeuralModel
+from rumorfield.nn.sparse import Edges
 
 
 def dmfn_tracer(model: Dmfn, encoded: Encoded, memory: Memory, together: bool) -> Tracer:
@@ -23,12 +24,12 @@ def dmfn_tracer(model: Dmfn, encoded: Encoded, memory: Memory, together: bool) -
 
     def trace(row: int, effects: Effects) -> None:
         conversation = effects.conversation
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
+        with torch.enable_grad():
             branches = network.branches(features(conversation))
             logits = model.scale * network.head(torch.cat(branches, dim=1))[0]
             slopes = torch.autograd.grad(logits @ torch.as_tensor(effects.direction).to(logits), branches)
-        for kind, branch, slope in zip(("words", "word vectors", "users"), branches, slopes, strict=True):
-            effects.kinds[kind] += (branch * slope).sum().item()
+        for kind, branch, gradient in zip(("words", "word vectors", "users"), branches, slopes, strict=True):
+            effects.kinds[kind] += (branch * gradient).sum().item()
         effects.kinds["prior"] += own[row] @ effects.direction - sum(effects.kinds.values())
         effects.kinds["shared users"] += (coupled[row] - own[row]) @ effects.direction
 
@@ -55,8 +56,9 @@ def post_tracer(model: NeuralModel, encoded: Encoded, memory: Memory, together: 
 
     def trace(row: int, effects: Effects) -> None:
         network = copy.copy(model.network)
-        network.taken = taken = []
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
+        taken: list[tuple[Edges, Array]] = []
+        network.taken = taken
+        with torch.enable_grad():
             logits = model.scale * network(network.prepare(model.features(effects.conversation), None))[0]
             result = logits @ torch.as_tensor(effects.direction).to(logits)
             slopes = torch.autograd.grad(result, [edges.values for edges, _ in taken])

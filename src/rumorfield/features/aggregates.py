@@ -3,6 +3,8 @@
 No id and no absolute date enters any of them. What is unknown is NaN.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
@@ -25,6 +27,24 @@ _MARKS = {
 }
 _REPLY_MARKS = ("question marks", "exclamation marks", "links", "mentions", "emoji")
 _MINUTES = (1, 5, 15, 60, 240, 1440)
+
+
+@dataclass(frozen=True)
+class Standardizer:
+    """To mean 0 and spread 1, within ±3. What is unknown becomes the mean, and a constant column 0."""
+
+    center: Array
+    scale: Array
+
+    @classmethod
+    def fit(cls, numbers: Array) -> "Standardizer":
+        known = np.ma.masked_invalid(numbers)
+        spread = known.std(axis=0).filled(0)
+        return cls(known.mean(axis=0).filled(0), np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6))
+
+    def __call__(self, numbers: Array) -> Array:
+        standard: Array = np.clip(np.nan_to_num((numbers - self.center) * self.scale), -3, 3)
+        return standard
 
 
 def group_means(groups: Array, count: int, values: Array, rows: Array | None = None) -> Array:

@@ -44,6 +44,12 @@ class Forest:
     def replies(self) -> Array:
         return np.flatnonzero(self.depth)
 
+    @cached_property
+    def position(self) -> Array:
+        """Each post's place in its tree, by time."""
+        places: Array = np.arange(len(self.rows)) - self.offsets[self.tree]
+        return places
+
     def take(self, trees: Array) -> "Forest":
         sizes = self.offsets[trees + 1] - self.offsets[trees]
         posts = ranges(self.offsets[trees], sizes)
@@ -55,7 +61,7 @@ class Forest:
         return self._part(posts, (np.cumsum(kept) - 1)[self.parent[posts]], np.bincount(self.tree[posts]))
 
     def first(self, count: int) -> "Forest":
-        return self.keep(np.arange(len(self.rows)) - self.offsets[self.tree] < count)
+        return self.keep(self.position < count)
 
     def drop_subtrees(self, rate: float, rng: np.random.Generator) -> "Forest":
         """A post goes, with all below it, with a chance that grows from 0 at the source to `rate` at the deepest."""

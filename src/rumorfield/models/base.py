@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from rumorfield.models.memory import Memory
 
 
+# The one entry of a model's evidence that is not logits: whatever else its second stage must know.
+FACTS = "facts"
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -76,7 +80,7 @@ class Links:
 
 @dataclass(frozen=True)
 class Encoded:
-    """The first stage's result. `evidence` has a row for each conversation: logits by kind, as a rule."""
+    """The first stage's result. `evidence` has a row for each conversation: logits by kind, and FACTS."""
 
     evidence: dict[str, Array]
     links: Links

@@ -17,7 +17,7 @@ from rumorfield.models import storage
 from rumorfield.models.base import Encoded, Model
 from rumorfield.models.memory import Memory, links_of
 from rumorfield.models.registry import MODELS, model_class
-from rumorfield.models.requirements import check_fields
+from rumorfield.models.requirements import check_fields, note_if_unlike
 from rumorfield.models.risk import REVIEW_CONFIDENCE, REVIEW_RISK, positive_mask, prior_weights, reweighted
 from rumorfield.progress import track
 from rumorfield.readers import read
@@ -52,6 +52,13 @@ class Detector:
         return Encoded.stacked(
             [Encoded(self.model.encode(part, device), links_of(part, self.model.links_users)) for part in parts]
         )
+
+    def take_in(self, corpus: Corpus, device: str | None = None) -> Encoded:
+        """`encode`, after checking the data, and with a note if it is unlike what the model knows."""
+        self.check(corpus)
+        encoded = self.encode(corpus, device)
+        note_if_unlike(corpus.name, encoded.links, self.memory.links)
+        return encoded
 
     def couple(self, encoded: Encoded, independent: bool = False) -> Array:
         """The second stage: probabilities, conversations × labels."""
@@ -96,9 +103,8 @@ class Detector:
         keep: columns of the source post to pass through.
         """
         corpus = read(data)
-        self.check(corpus)
         described = source_columns(corpus, keep)
-        return ranked(self.ranking(self.encode(corpus, device), independent, positive, prior), described)
+        return ranked(self.ranking(self.take_in(corpus, device), independent, positive, prior), described)
 
     def explain(self, data: Any, id: str, *, independent: bool = False, device: str | None = None) -> "Explanation":
         """Why one conversation of the data gets the prediction that it does."""

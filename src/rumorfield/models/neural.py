@@ -74,6 +74,10 @@ class PostNetwork(nn.Module):
             self.taken.append((edges, np.arange(len(forest.rows)) if posts is None else posts))
         return edges
 
+    def mean_by_tree(self, forest: Forest) -> Edges:
+        count, shares = len(forest.rows), (1 / forest.sizes).astype(np.float32)
+        return Edges.between(forest.tree, np.arange(count), shares[forest.tree], (len(forest), count), self.device)
+
     def embed(self, features: Edges) -> Tensor:
         return features @ self.words
 

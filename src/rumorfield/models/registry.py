@@ -22,6 +22,19 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "dmfn-base": ("dmfn:Dmfn", {"variant": "base"}),
     "mhgat": ("mhgat:Mhgat", {}),
     "bigcn": ("baselines.bigcn:BiGcn", {}),
+    "dtc": ("baselines.trees:Dtc", {}),
+    "rfc": ("baselines.trees:Rfc", {}),
+    "svm-rbf": ("baselines.svm:SvmRbf", {}),
+    "svm-ts": ("baselines.svm:SvmTs", {}),
+    "svm-tk": ("baselines.tree_kernel:SvmTk", {}),
+    "gru-2": ("baselines.sequences:Gru2", {}),
+    "cami": ("baselines.sequences:Cami", {}),
+    "rvnn-td": ("baselines.rvnn:TopDown", {}),
+    "rvnn-bu": ("baselines.rvnn:BottomUp", {}),
+    "plan": ("baselines.plan:Plan", {}),
+    "clahi-gat": ("baselines.clahi_gat:ClahiGat", {}),
+    "crf": ("baselines.sources:Crf", {}),
+    "naive-bayes": ("baselines.sources:NaiveBayes", {}),
 }
 
 
@@ -44,6 +57,8 @@ def setting_names(name: str) -> list[str]:
 
 def settings_for(name: str, given: Mapping[str, Any]) -> Settings:
     for key in given:
+        if not setting_names(name):
+            raise InputError(f"Unknown setting {key!r}: the model {name} has none. Leave it out.")
         if key not in setting_names(name):
             raise unknown(f"setting of {name}:", key, setting_names(name))
     try:

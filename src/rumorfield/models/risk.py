@@ -39,7 +39,8 @@ def prior_weights(is_positive: Array, counts: Array, prior: float | None) -> Arr
     if not 0 < prior < 1:
         raise InputError(f"--prior is {prior}. Give the expected share of positives, between 0 and 1, such as 0.02.")
     share = counts[is_positive].sum() / counts.sum()
-    return np.where(is_positive, prior / share, (1 - prior) / (1 - share))
+    weights: Array = np.where(is_positive, prior / share, (1 - prior) / (1 - share))
+    return weights
 
 
 def reweighted(probabilities: Array, weights: Array) -> Array:

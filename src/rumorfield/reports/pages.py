@@ -38,9 +38,7 @@ def marked(text: str | None, words: list[dict[str, Any]], place: str) -> list[tu
 
 
 def duration(seconds: float) -> str:
-    unit, size = next(
-        pair for pair in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)) if seconds >= pair[1] or pair[1] == 1
-    )
+    unit, size = next((pair for pair in (("d", 86400), ("h", 3600), ("min", 60)) if seconds >= pair[1]), ("s", 1))
     return f"{seconds / size:.0f} {unit}"
 
 

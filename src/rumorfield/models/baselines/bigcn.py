@@ -47,14 +47,13 @@ class _Network(PostNetwork):
             rows, columns = (np.concatenate([posts, end]) for end in ends)
             scale = np.bincount(rows).astype(np.float32) ** -0.5
             directions.append(Edges.between(rows, columns, scale[rows] * scale[columns], (count, count), self.device))
-        shares = (1 / forest.sizes).astype(np.float32)[forest.tree]
         return _Batch(
             self.features_of(forest, rng),
             self.features_of(forest, rng, sources),
             directions,
             Edges.picking(sources, count, self.device),
             Edges.picking(forest.tree, len(forest), self.device),
-            Edges.between(forest.tree, posts, shares, (len(forest), count), self.device),
+            self.mean_by_tree(forest),
         )
 
     def forward(self, batch: _Batch) -> Tensor:

@@ -12,7 +12,7 @@ from rumorfield.corpus import Corpus
 from rumorfield.errors import InputError, unknown
 from rumorfield.features.signals import numeric_columns
 from rumorfield.features.users import authors
-from rumorfield.models.base import Encoded, Model, Task
+from rumorfield.models.base import FACTS, Encoded, Model, Task
 from rumorfield.models.joint.coupling import LINKS, Coupling, Situation
 from rumorfield.models.joint.folds import InnerFolds
 from rumorfield.models.joint.ridge import fit_ridge
@@ -21,7 +21,6 @@ from rumorfield.models.joint.views import FittedView, View, views_for
 from rumorfield.models.memory import Memory, links_of
 from rumorfield.progress import track
 
-FACTS = "facts"
 _SWITCHES = (*LINKS, "familiarity", "story folds", "cut copies")
 
 

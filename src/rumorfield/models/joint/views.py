@@ -10,6 +10,7 @@ import numpy as np
 from rumorfield.arrays import Array, Sparse
 from rumorfield.corpus import Corpus
 from rumorfield.features import aggregates, signals
+from rumorfield.features.aggregates import Standardizer
 from rumorfield.features.bags import Bags
 from rumorfield.features.encoder import sentence_vectors
 from rumorfield.features.text import reply_words, source_grams, source_words
@@ -61,21 +62,17 @@ def views_for(settings: JointSettings, numeric: list[str]) -> dict[str, View]:
 class Curves:
     """Standardized numbers and random Fourier features of them, which let a linear model bend (an RBF kernel)."""
 
-    center: Array
-    scale: Array
+    standard: Standardizer
     waves: Array
 
     @classmethod
     def fit(cls, numbers: Array, rng: np.random.Generator) -> "Curves":
-        known = np.ma.masked_invalid(numbers)
-        spread = known.std(axis=0).filled(0)
-        scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6)
-        waves = rng.normal(size=(len(scale), _WAVES // 2)) * np.sqrt(0.5 / max(np.count_nonzero(scale), 1))
-        return cls(known.mean(axis=0).filled(0), scale, waves)
+        standard = Standardizer.fit(numbers)
+        varying = max(int(np.count_nonzero(standard.scale)), 1)
+        return cls(standard, rng.normal(size=(numbers.shape[1], _WAVES // 2)) * np.sqrt(0.5 / varying))
 
     def __call__(self, numbers: Array) -> Array:
-        standard = np.clip(np.nan_to_num((numbers - self.center) * self.scale), -3, 3)
-        angles = standard @ self.waves
+        angles = self.standard(numbers) @ self.waves
         features: Array = np.hstack([np.cos(angles) - 1, np.sin(angles)]) * np.sqrt(2 / _WAVES)
         return features
 
@@ -98,7 +95,7 @@ class FittedView:
         """None where the corpus gives this view nothing to learn from."""
         tfidf = Tfidf.fit(read, view.limit, min_rows=2, unknown_counts=True) if isinstance(read, Bags) else None
         curves = Curves.fit(as_rows(read), rng) if isinstance(read, dict) else None
-        if (tfidf is not None and not len(tfidf)) or (curves is not None and not curves.scale.any()):
+        if (tfidf is not None and not len(tfidf)) or (curves is not None and not curves.standard.scale.any()):
             return None
         return cls(tfidf, curves, np.zeros(0), np.zeros(0))
 

@@ -63,6 +63,6 @@ def fit_coupling(situation: Situation, trust: list[float], targets: Array, weigh
         fit, pull = -(wanted * logits.log_softmax(1)).sum(), precision * scale * steps
         return fit.item() + pull @ (scale * steps) / 2, scale * (torch.autograd.grad(fit, parameters)[0].numpy() + pull)
 
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         found = minimize(loss, 0 * center, jac=True, method="L-BFGS-B", options={"maxiter": _MOST_STEPS, "ftol": 1e-5})
     return coupling(center + scale * found.x)

@@ -16,6 +16,7 @@ from rumorfield.models.mhgat import Mhgat
 from rumorfield.models.mhgat.settings import MhgatSettings
 from rumorfield.progress import track
 
+_DEFAULTS = MhgatSettings.model_validate({})
 _TRUST = 0.5
 # Brings logits to about the range of the ridge views' scores.
 _SHRINK = 0.15
@@ -31,7 +32,6 @@ def _scores(model: Mhgat, corpus: Corpus, device: str | None) -> Array:
 class JointWithMhgat(Joint):
     summary = "joint, with MHGAT as one more kind of evidence; about ten times as slow as mhgat to train"
     needs = Mhgat.needs
-    uses = ("users", "times", "profiles")
 
     mhgat: Mhgat
 
@@ -46,12 +46,12 @@ class JointWithMhgat(Joint):
             if held.all():
                 continue
             model = Mhgat.fit(
-                Task(task.corpus.take(~is_held), targets, task.classes, held, task.seed, task.device), MhgatSettings()
+                Task(task.corpus.take(~is_held), targets, task.classes, held, task.seed, task.device), _DEFAULTS
             )
             for index, copy in enumerate(folds.copies):
                 by_fold[index, is_held, fold] = _scores(model, copy.take(is_held), task.device)
         couplings = weigh([*scores, (_TRUST, by_fold)], task, folds, settings)
-        return cls(settings, couplings=couplings, mhgat=Mhgat.fit(task, MhgatSettings()), **fields)
+        return cls(settings, couplings=couplings, mhgat=Mhgat.fit(task, _DEFAULTS), **fields)
 
     def encode(self, corpus: Corpus, device: str | None) -> dict[str, Array]:
         return super().encode(corpus, device) | {"subtrees": _scores(self.mhgat, corpus, device)}

@@ -85,8 +85,8 @@ class Network(PostNetwork):
 
     def convolve(self, batch: Batch, trees: int) -> Tensor:
         """Eqs. 1–3. → (P, d)."""
-        first = (batch.adjacency @ self.embed(batch.features)).relu_()
-        fused = self.convolution(first)
+        first: Tensor = (batch.adjacency @ self.embed(batch.features)).relu_()
+        fused: Tensor = self.convolution(first)
         if self.settings.source_fusion:
             fused = fused + batch.own_source @ self.root_fusion(first[:trees])
         return (batch.adjacency @ fused).relu_()
