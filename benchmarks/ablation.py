@@ -7,7 +7,8 @@ import numpy as np
 from measure import as_parquet, data
 
 import rumorfield as rf
-from rumorfield.evaluation.cross_validation import contenders_for, cross_validate
+from rumorfield.evaluation.contenders import contenders_for
+from rumorfield.evaluation.cross_validation import cross_validate
 from rumorfield.evaluation.splits import make_folds, read_folds
 from rumorfield.models.fitting import targets_of
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rumorfield.cli import convert, demo, evaluate, explain, fetch, inspect, models, predict, train
+from rumorfield.cli import convert, demo, evaluate, explain, fetch, inspect, models, predict, reproduce, train
 from rumorfield.cli.screen import say
 from rumorfield.errors import InputError
 
@@ -26,6 +26,7 @@ for command in (
     predict.predict,
     explain.explain,
     evaluate.evaluate,
+    reproduce.reproduce,
     models.models,
 ):
     app.command()(command)

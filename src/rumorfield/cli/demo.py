@@ -6,7 +6,6 @@ from typer import Option
 from rumorfield.cli import options
 from rumorfield.cli.predict import print_ranking
 from rumorfield.cli.screen import say
-from rumorfield.errors import InputError
 
 _MARK = "SIMULATED.txt"
 
@@ -26,8 +25,7 @@ def demo(
     from rumorfield.progress import show_progress
     from rumorfield.reports.ranking import write_ranking
 
-    if out.exists() and not (out / _MARK).exists() and any(out.iterdir()):
-        raise InputError(f"{out} holds files that the demo did not write. Name another folder with --out.")
+    options.check_own_folder(out, _MARK)
     fitting.check_seed(seed)
     corpus = simulate(seed=seed)
     is_new = np.isin(story_numbers(corpus) % 10, (3, 4))
@@ -36,8 +34,7 @@ def demo(
     with show_progress():
         detector = fitting.train(labeled, seed=seed)
         predictions = detector.predict(new)
-    out.mkdir(parents=True, exist_ok=True)
-    (out / _MARK).write_text("All data here is simulated. Running the demo again overwrites it.\n")
+    options.mark_folder(out, _MARK, "All data here is simulated.")
     write_table(labeled.table().drop("delay_seconds"), out / "labeled.csv")
     write_table(new.table().drop("delay_seconds", "label", "story"), out / "new.csv")
     write_table(predictions, out / "scores.csv")

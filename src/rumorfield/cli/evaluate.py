@@ -1,17 +1,21 @@
+import sys
 from dataclasses import astuple
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from rumorfield.cli import options
-from rumorfield.cli.screen import print_json, print_table
+from rumorfield.cli.screen import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from rumorfield.evaluation import Evaluation
 
 
-def print_results(results: list[dict[str, Any]]) -> None:
+def print_results(results: list[dict[str, Any]], cut: str) -> None:
     figures = ("accuracy", "macro_f1", "precision", "recall", "ece")
     print_table(
-        f"Split by {results[0]['split']}: {results[0]['conversations']:,} conversations, each tested once",
+        f"Split by {results[0]['split']}{cut}: {results[0]['conversations']:,} conversations, each tested once",
         ["model", "accuracy", "macro-F1", "precision", "recall", "ECE", "macro-F1 by fold"],
         (
             [
@@ -48,12 +52,45 @@ def print_results(results: list[dict[str, Any]]) -> None:
         )
 
 
+def print_differences(results: list["Evaluation"], floor: "Evaluation") -> None:
+    from rumorfield.evaluation.bootstrap import compare
+
+    if len(results) > 1:
+        print_table(
+            f"Macro-F1 against {floor.model}, with a 95% interval from resampling stories",
+            ["model", "difference", "low", "high", "p"],
+            ([result.model, *astuple(compare(result, floor))] for result in results if result is not floor),
+        )
+
+
+def write_report(out: Path, name: str, results: dict[str | None, list["Evaluation"]]) -> None:
+    import polars as pl
+
+    from rumorfield.evaluation.sections import evaluation_sections
+    from rumorfield.output import write_table
+    from rumorfield.reports.study import write_study
+
+    tables = [
+        result.predictions.select(
+            pl.lit(result.model).alias("model"), pl.lit(at, pl.String).alias("deadline"), pl.all()
+        )
+        for at, found in results.items()
+        for result in found
+    ]
+    options.mark_folder(out, options.REPORT_MARK)
+    write_study(out, f"Models on {name}", evaluation_sections(results, name))
+    write_table(pl.concat(tables), out / "predictions.csv")
+    write_table(tables[-1].select("conversation_id", "fold", "story"), out / "folds.csv")
+    say(f"Wrote {out / 'report.html'}, with the tables, folds and predictions beside it.")
+
+
 def evaluate(
     data: options.Data,
-    model: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it to compare models.")] = None,
+    model: Annotated[list[str] | None, Option(metavar="NAME", help="Or module:Class. Repeat it to compare.")] = None,
     split: Annotated[str | None, Option(metavar="story|random|time", help="Default: story.")] = None,
     folds: Annotated[Path | None, Option(metavar="FILE", help="Has conversation_id, fold and perhaps story.")] = None,
     json: options.Json = False,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write a report, the folds and the predictions.")] = None,
     settings: options.Settings = None,
     feature: options.Features = None,
     positive: options.Positive = None,
@@ -64,40 +101,37 @@ def evaluate(
     format: options.Format = None,
     column: options.Columns = None,
     labels: options.Labels = None,
-    deadline: options.Deadline = None,
+    deadline: Annotated[
+        list[str] | None, Option(metavar="2h", help="Cut conversations at this age. Repeat it for a curve.")
+    ] = None,
     max_posts: options.MaxPosts = None,
     device: options.Device = None,
 ) -> None:
     """Cross-validate models, by default on stories that they have not seen."""
     from rumorfield import evaluation
-    from rumorfield.evaluation.bootstrap import compare
+    from rumorfield.corpus.corpus import to_seconds
     from rumorfield.models.registry import DEFAULT, FLOOR
     from rumorfield.progress import show_progress
 
     names = model or [DEFAULT]
     given = options.model_settings(settings, names, feature)
-    corpus = options.read_data(data, format, column, labels, deadline, max_posts)
+    deadlines: list[str | None] = [*sorted(deadline, key=to_seconds)] if deadline else [None]
+    if out:
+        options.check_own_folder(out, options.REPORT_MARK)
+    if any(":" in name for name in names):
+        sys.path.append(str(Path.cwd()))
+    corpus = options.read_data(data, format, column, labels, None, max_posts)
     if not json and corpus.fields & {"text", "word_counts", "users"}:
         names = [*names, FLOOR]
+    given |= {"split": split, "folds": folds, "independent": independent, "seed": seed, "device": device}
+    given |= {"positive": positive, "prior": prior, "by": by or ()}
     with show_progress():
-        results = evaluation.evaluate(
-            corpus,
-            names,
-            split=split,
-            folds=folds,
-            independent=independent,
-            positive=positive,
-            prior=prior,
-            by=by or (),
-            seed=seed,
-            device=device,
-            **given,
-        )
-    (print_json if json else print_results)([result.to_dict() for result in results])
-    if not json and len(results) > 1:
-        floor = next((result for result in results if result.model == FLOOR), results[-1])
-        print_table(
-            f"Macro-F1 against {floor.model}, with a 95% interval from resampling stories",
-            ["model", "difference", "low", "high", "p"],
-            ([result.model, *astuple(compare(result, floor))] for result in results if result is not floor),
-        )
+        results = {at: evaluation.evaluate(corpus, names, deadline=at, **given) for at in deadlines}
+    if json:
+        print_json([{**result.to_dict(), "deadline": at} for at, found in results.items() for result in found])
+    else:
+        for at, found in results.items():
+            print_results([result.to_dict() for result in found], f", cut at {at}" if at else "")
+            print_differences(found, next((result for result in found if result.model == FLOOR), found[-1]))
+    if out:
+        write_report(out, Path(corpus.name).name, results)

@@ -11,6 +11,8 @@ from rumorfield.errors import InputError
 if TYPE_CHECKING:
     from rumorfield.corpus import Corpus
 
+REPORT_MARK = ".rumorfield-report"
+
 Data = Annotated[str, Argument(metavar="DATA", help="A file, folder or archive.", show_default=False)]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that train wrote.", show_default=False)]
 Format = Annotated[str | None, Option(metavar="NAME", help="The data's format, if it is not recognized.")]
@@ -40,7 +42,7 @@ def model_settings(given: list[str] | None, models: list[str], features: list[st
     from rumorfield.models.registry import share_settings
 
     settings: dict[str, Any] = {**pairs("--set", given), **({"features": features} if features else {})}
-    share_settings(models, settings)
+    share_settings([name for name in models if ":" not in name], settings)
     return settings
 
 
@@ -70,3 +72,13 @@ def read_data(
 def check_not_input(out: Path, *inputs: str | Path | None) -> None:
     if out.exists() and any(path and Path(path).exists() and out.samefile(path) for path in inputs):
         raise InputError(f"{out} is also the input, which writing would destroy. Name another file.")
+
+
+def check_own_folder(folder: Path, mark: str) -> None:
+    if folder.exists() and not (folder / mark).exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} holds files that this command did not write. Name another folder with --out.")
+
+
+def mark_folder(folder: Path, mark: str, about: str = "rumorfield wrote this folder.") -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / mark).write_text(f"{about} Running the command again overwrites its files.\n")

@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, overload
 
@@ -13,27 +13,16 @@ import polars as pl
 from rumorfield.corpus import Corpus
 from rumorfield.corpus.corpus import Deadline
 from rumorfield.errors import InputError
+from rumorfield.evaluation.contenders import Contender, OwnModel, contenders_for
 from rumorfield.evaluation.result import Evaluation
 from rumorfield.evaluation.splits import FOLDS, Fold, make_folds, read_folds
 from rumorfield.features.stories import story_names
-from rumorfield.models.base import Settings
 from rumorfield.models.detector import Labels, source_columns
-from rumorfield.models.fitting import check_seed, fit_detector, labeled_part, targets_of, task_for
-from rumorfield.models.registry import DEFAULT, model_class, share_settings
-from rumorfield.models.requirements import check_fields
+from rumorfield.models.fitting import check_seed, labeled_part, targets_of, task_for
+from rumorfield.models.registry import DEFAULT
 from rumorfield.models.risk import positive_mask, prior_weights
 from rumorfield.progress import track
 from rumorfield.readers import read
-
-
-@dataclass(frozen=True)
-class Contender:
-    name: str
-    settings: Settings
-
-
-def contenders_for(models: Sequence[str], settings: Mapping[str, Any]) -> list[Contender]:
-    return [Contender(*pair) for pair in share_settings(models, settings).items()]
 
 
 def score_fold(
@@ -43,7 +32,7 @@ def score_fold(
     seed: int,
     device: str | None,
     independent: bool,
-) -> list[tuple[pl.DataFrame, float]]:
+) -> Iterator[tuple[pl.DataFrame, float]]:
     """Each contender's predictions for the test part, and the seconds that it took to train."""
     labels = corpus.labels.unique().sort().to_list()
     training = replace(fold.training_part(corpus), name=f"the training part of fold {fold.name} of {corpus.name}")
@@ -52,18 +41,16 @@ def score_fold(
     stories = corpus.memo(story_names, lambda: story_names(corpus)).filter(fold.is_test)
     truth = test.conversations.select("conversation_id", story=stories, fold=pl.lit(fold.name), true_label="label")
     test = test.with_conversations(label=pl.lit(None, pl.String))
-    results = []
     for contender in contenders:
         start = time.perf_counter()
-        detector = fit_detector(contender.name, contender.settings, known, task)
+        score = contender.fit(known, task, independent)
         seconds = time.perf_counter() - start
         probabilities = np.zeros((len(test), len(labels)))
         columns = [labels.index(label) for label in known]
-        probabilities[:, columns] = detector.couple(detector.encode(test, device), independent)
+        probabilities[:, columns] = score(test)
         predicted = pl.Series(labels).gather(probabilities.argmax(axis=1))
         by_label = {f"p_{label}": column for label, column in zip(labels, probabilities.T, strict=True)}
-        results.append((truth.with_columns(label=predicted, **by_label), seconds))
-    return results
+        yield truth.with_columns(label=predicted, **by_label), seconds
 
 
 def cross_validate(
@@ -76,9 +63,9 @@ def cross_validate(
     independent: bool = False,
 ) -> list[Evaluation]:
     for contender in contenders:
-        check_fields(contender.name, model_class(contender.name), corpus)
+        contender.check(corpus)
     corpus = corpus.sharing()
-    by_fold = [score_fold(corpus, fold, contenders, seed, device, independent) for fold in track(folds, "Folds")]
+    by_fold = [list(score_fold(corpus, fold, contenders, seed, device, independent)) for fold in track(folds, "Folds")]
     labels = corpus.labels.unique().sort().to_list()
     evaluations = []
     for contender, runs in zip(contenders, zip(*by_fold, strict=True), strict=True):
@@ -88,12 +75,12 @@ def cross_validate(
 
 
 @overload
-def evaluate(data: Any, model: str = ..., **options: Any) -> Evaluation: ...
+def evaluate(data: Any, model: str | OwnModel = ..., **options: Any) -> Evaluation: ...
 @overload
-def evaluate(data: Any, model: list[str], **options: Any) -> list[Evaluation]: ...
+def evaluate(data: Any, model: list[Any], **options: Any) -> list[Evaluation]: ...
 def evaluate(
     data: Any,
-    model: str | list[str] = DEFAULT,
+    model: str | OwnModel | list[Any] = DEFAULT,
     *,
     split: str | None = None,
     folds: str | os.PathLike[str] | None = None,

@@ -1,7 +1,9 @@
 """One model's out-of-fold predictions, and the figures that follow from them."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -60,6 +62,10 @@ class Evaluation:
         return {"positive": list(self.positive), "prior": self.prior, **scores}
 
     def to_dict(self) -> dict[str, Any]:
+        return deepcopy(self._figures)
+
+    @cached_property
+    def _figures(self) -> dict[str, Any]:
         targets, probabilities = self.targets, self.probabilities
         confusion = metrics.confusion_matrix(targets, probabilities.argmax(axis=1), len(self.labels))
         per_class = metrics.class_scores(confusion) | {"support": confusion.sum(axis=1)}
@@ -88,10 +94,10 @@ class Evaluation:
         }
 
     def __getitem__(self, key: str) -> Any:
-        return self.to_dict()[key]
+        return self._figures[key]
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in (figures := self.to_dict()):
+        if name.startswith("_") or name not in (figures := self._figures):
             raise AttributeError(name)
         return figures[name]
 

@@ -39,6 +39,8 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def model_class(name: str) -> type[Model]:
+    if ":" in name:
+        raise InputError(f"{name} is your own model, which only evaluate can run. Train it with your own code.")
     if name not in MODELS:
         raise unknown("model", name, MODELS)
     module, _, attribute = MODELS[name][0].partition(":")
@@ -70,6 +72,8 @@ def settings_for(name: str, given: Mapping[str, Any]) -> Settings:
 
 def share_settings(names: Sequence[str], given: Mapping[str, Any]) -> dict[str, Settings]:
     """Each model's settings. A key goes to every model that has it, and some model must."""
+    if given and not names:
+        raise InputError(f"The setting {next(iter(given))} is for a built-in model. Set your own model's in its code.")
     taken = {key for name in names for key in setting_names(name)}
     return {
         name: settings_for(name, {k: v for k, v in given.items() if k in setting_names(name) or k not in taken})

@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from rumorfield.cli import options
+from rumorfield.cli.screen import say
+from rumorfield.errors import InputError, unknown
+
+
+def reproduce(
+    paper: Annotated[str, Argument(metavar="dmfn|mhgat", show_default=False)],
+    data: Annotated[Path, Option(metavar="DIR", envvar="RUMORFIELD_DATA", help="The folder of corpora.")],
+    only: Annotated[list[str] | None, Option(metavar="ID", help="One table or figure, such as table-3.")] = None,
+    quick: Annotated[bool, Option("--quick", help="Capped data and few runs; labeled so.")] = False,
+    runs: Annotated[int | None, Option(metavar="N", min=1, help="At most so many runs for each cell.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: reproduce-PAPER. Work resumes from it.")] = None,
+    device: options.Device = None,
+) -> None:
+    """Measure a paper's tables and figures, beside what it published."""
+    from rumorfield.evaluation.papers import load_paper
+    from rumorfield.evaluation.reproduction import Reproduction
+    from rumorfield.evaluation.runs import Runs
+    from rumorfield.nn.training import choose_device
+    from rumorfield.progress import show_progress, track
+    from rumorfield.reports.study import markdown, write_study
+
+    described = load_paper(paper)
+    experiments = {experiment.id: experiment for experiment in described.experiments}
+    for name in set(only or []) - set(experiments):
+        raise unknown("table or figure", name, experiments)
+    choose_device(device)
+    names = [path.partition("/")[0] for source in described.corpora.values() for path in source.paths]
+    if not any((data / name).exists() for name in names):
+        raise InputError(
+            f"{data} holds none of the paper's corpora. Put any of these there: {', '.join(dict.fromkeys(names))}."
+        )
+    out = out or Path(f"reproduce-{paper}")
+    options.check_own_folder(out, options.REPORT_MARK)
+    options.mark_folder(out, options.REPORT_MARK)
+    work = Reproduction(described, data, Runs(out / "runs", device), quick, runs or (2 if quick else None))
+    with show_progress():
+        sections = [work.section(experiments[name]) for name in track(only or experiments, "Tables and figures")]
+    sections.insert(0, work.data_section())
+    write_study(out, described.title + " (quick run)" * quick, sections)
+    print("\n\n".join(map(markdown, sections)))
+    say(f"Wrote {out / 'report.html'}, with each table as Markdown, CSV and LaTeX beside it.")

@@ -1,0 +1,55 @@
+"""Finished runs, kept on disk under a key of data, folds, settings, seed and version, so that work resumes."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+
+import polars as pl
+
+from rumorfield.corpus import Corpus
+from rumorfield.evaluation.contenders import Registered
+from rumorfield.evaluation.cross_validation import score_fold
+from rumorfield.evaluation.splits import Fold
+from rumorfield.output import write_file
+
+
+@cache
+def _code_version() -> str:
+    """The release and the models' source, since a checkout changes between releases."""
+    package = Path(__file__).parent.parent
+    sources = sorted(path for part in ("features", "nn", "models") for path in (package / part).rglob("*.py"))
+    return version("rumorfield") + hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+def _fingerprint(corpus: Corpus) -> str:
+    # Polars' hash may change with its version, which only makes runs start afresh.
+    hashes = (table.hash_rows().to_numpy().tobytes() for table in (corpus.posts, corpus.conversations))
+    return hashlib.sha256(b"".join(hashes)).hexdigest()
+
+
+@dataclass(frozen=True)
+class Runs:
+    folder: Path
+    device: str | None
+
+    def _path(self, corpus: Corpus, fold: Fold, contender: Registered, seed: int) -> Path:
+        data = corpus.memo(_fingerprint, lambda: _fingerprint(corpus))
+        key = hashlib.sha256(repr((_code_version(), data, contender, seed, fold.name)).encode())
+        for mask in (fold.is_train, fold.is_test, fold.is_held):
+            key.update(b"" if mask is None else mask.tobytes())
+        return self.folder / f"{contender.name}-{key.hexdigest()[:24]}.parquet"
+
+    def predictions(
+        self, corpus: Corpus, fold: Fold, contenders: Sequence[Registered], seed: int
+    ) -> list[pl.DataFrame]:
+        """Each contender's test predictions, with `seed` and `train_seconds`."""
+        paths = [self._path(corpus, fold, contender, seed) for contender in contenders]
+        if due := {path: contender for path, contender in zip(paths, contenders, strict=True) if not path.exists()}:
+            scored = score_fold(corpus, fold, list(due.values()), seed, self.device, independent=False)
+            for path, (table, seconds) in zip(due, scored, strict=True):
+                table = table.with_columns(fold=pl.lit(f"{seed}.{fold.name}"), seed=seed, train_seconds=seconds)
+                write_file(path, partial(pl.DataFrame.write_parquet, table))
+        return [pl.read_parquet(path, glob=False) for path in paths]

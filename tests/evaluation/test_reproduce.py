@@ -1,0 +1,67 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import rumorfield as rf
+from rumorfield.corpus.simulate import simulate
+from rumorfield.evaluation import reproduction, runs
+from rumorfield.evaluation.papers import PAPERS, load_paper
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    monkeypatch.setattr(reproduction, "QUICK_SETTINGS", {"epochs": 1, "word_steps": 500, "walk_steps": 500})
+    table = simulate(64, mean_posts=6).table()
+    for name in ("weibo", "pheme"):
+        table.with_columns(story=pl.col("conversation_id").str.tail(1).cast(int) % 3).write_parquet(
+            tmp_path / f"{name}.parquet"
+        )
+    table.drop("parent_id", "user_id").write_parquet(tmp_path / "twitter2016-text.parquet")
+    table.drop("parent_id").write_parquet(tmp_path / "twitter15-words.parquet")
+    return tmp_path
+
+
+@pytest.mark.parametrize("paper", PAPERS)
+def test_every_table_is_written_and_a_second_run_trains_nothing(cli, data, paper, monkeypatch):
+    arguments = ("reproduce", paper, "--data", data, "--quick", "--runs", 1, "--out", data / "out")
+    first = cli(*arguments).out
+    assert "QUICK RUN" in first
+    for experiment in load_paper(paper).experiments:
+        table = pl.read_csv(data / "out" / f"{experiment.id}.csv")
+        assert set(table["corpus"]) == set(experiment.corpora)
+        assert "tabular" in (data / "out" / f"{experiment.id}.tex").read_text()
+    measured = pl.read_csv(data / "out" / ("table-3.csv" if paper == "dmfn" else "table-2.csv"))
+    assert measured["accuracy"].null_count() == 0
+    assert measured["paper accuracy"].max() > 0.9
+    assert ("has no users" if paper == "dmfn" else "needs parents") in first
+    assert "data:image/png" in (data / "out/report.html").read_text()
+    monkeypatch.delattr(runs, "score_fold")
+    assert cli(*arguments).out == first
+
+
+def test_the_example_model_joins_a_comparison_and_its_folds_can_be_used_again(cli, corpus, tmp_path, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2] / "examples")
+    corpus.table().write_parquet(data := tmp_path / "posts.parquet")
+    arguments = ("evaluate", data, "--model", "own_model:SourceWords", "--json", "--deadline", "1h")
+    *_, last = json.loads(cli(*arguments, "--deadline", "1m", "--out", tmp_path / "out").out)
+    assert (last["model"], last["deadline"]) == ("source words", "1h")
+    assert len(pl.read_csv(tmp_path / "out/predictions.csv")) == 2 * len(corpus)
+    assert (tmp_path / "out/deadlines.png").exists()
+    assert json.loads(cli(*arguments, "--folds", tmp_path / "out/folds.csv").out)[0]["confusion"] == last["confusion"]
+
+
+def test_an_own_model_sees_no_test_label_and_must_give_probabilities(corpus):
+    class Careless:
+        def fit(self, corpus):
+            assert not hasattr(self, "fitted")
+            self.fitted = True
+
+        def predict_proba(self, corpus):
+            assert corpus.labels.is_null().all()
+            return np.ones((len(corpus), 2))
+
+    with pytest.raises(rf.InputError, match="sum to 1"):
+        rf.evaluate(corpus, model=Careless())
