@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import re
 
 import numpy as np
 import polars as pl
@@ -14,6 +13,7 @@ from rumorfield.evaluation.result import Evaluation
 from rumorfield.evaluation.splits import read_folds
 from rumorfield.evaluation.triage import average_precision
 from rumorfield.explain import explain
+from rumorfield.explain.removal import without_word
 from rumorfield.features.bags import numbered
 from rumorfield.features.text import tokenize
 
@@ -74,13 +74,6 @@ def accuracy(name, split, seeds, **settings):
         )
 
 
-def without_word(conversation, word, place):
-    pattern = rf"(?i)\b{re.escape(word)}\b" if word.isascii() and word.isalnum() else f"(?i){pl.escape_regex(word)}"
-    is_there = pl.Series(conversation.is_reply == (place == "replies"))
-    text = pl.when(is_there).then(pl.col("text").str.replace_all(pattern, " ")).otherwise("text")
-    return rf.read(conversation.table().with_columns(text=text))
-
-
 def faithfulness(name, count=150):
     """How far the log-odds move without the first-ranked word or reply, and without a random one."""
     corpus, folds = load(name, "random")
@@ -101,7 +94,7 @@ def faithfulness(name, count=150):
             place = why.words[0]["place"]
             words = tokenize(one.posts["text"].filter(one.is_reply == (place == "replies"))).explode().drop_nulls()
             pair = why.words[0]["word"], rng.choice(words.unique().sort().to_list())
-            moves["word"].append([log_odds(without_word(one, str(word), place)) - before for word in pair])
+            moves["word"].append([log_odds(rf.read(without_word(one, str(word), place))) - before for word in pair])
         written = ids.filter(one.is_reply & ~one.posts["is_repost"].to_numpy())
         if why.replies and len(written):
             pair = why.replies[0]["post_id"], str(rng.choice(written.to_list()))

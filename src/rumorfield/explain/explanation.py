@@ -13,8 +13,10 @@ from rumorfield.corpus.trees import depths
 from rumorfield.errors import InputError
 from rumorfield.explain.effects import Effects
 from rumorfield.explain.linked import Neighbors
+from rumorfield.explain.removal import measure_by_removal
 from rumorfield.models.base import Encoded, Model
 from rumorfield.models.detector import Detector
+from rumorfield.models.joint import Joint
 
 ADVICE = "The model sees patterns of spread and wording. It does not check facts: use it to decide what to check first."
 _SHOWN = {"words": 12, "replies": 5, "subtrees": 3}
@@ -98,6 +100,8 @@ def explain(
         rivals[best] = 0
         effects = Effects(corpus.take(np.array([row])), np.eye(len(rivals))[best] - rivals / rivals.sum())
         trace(row, effects)
+        if isinstance(detector.model, Joint):
+            measure_by_removal(detector, effects)
         replies, subtrees = _posts_and_subtrees(effects)
         explanations.append(
             Explanation(
