@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
+from rumorfield.corpus import limits
 from rumorfield.corpus.corpus import Corpus
 from rumorfield.corpus.repair import repair
 from rumorfield.corpus.schema import COLUMNS, CONVERSATION_COLUMNS, IS_SOURCE, POST_COLUMNS, tidy_label
@@ -25,6 +26,7 @@ def build_corpus(posts: pl.DataFrame, name: str, repairs: Counter[str] | None = 
         if posts[key].has_nulls():
             row = posts[key].is_null().arg_true()[0] + 1
             raise InputError(f"{name}, post {row}: its {key} is blank. Fill it in, or delete the post.")
+    posts = posts.with_columns(_tidy_text(posts, name))
     runs = posts["conversation_id"].rle().struct.unnest()
     ids = runs["value"].unique().sort()
     number = runs["value"].cast(pl.Enum(ids)).to_physical().cast(pl.Int32).to_numpy()
@@ -40,6 +42,18 @@ def build_corpus(posts: pl.DataFrame, name: str, repairs: Counter[str] | None = 
     )
     posts = forest.posts.select(*POST_COLUMNS, pl.exclude(*POST_COLUMNS, *CONVERSATION_COLUMNS))
     return Corpus(posts, conversations, forest.offsets, forest.parent, name, dict(sorted((+repairs).items())))
+
+
+def _tidy_text(posts: pl.DataFrame, name: str) -> pl.Series:
+    """Spreadsheets cannot tell an empty text from none, so no format does."""
+    text = posts["text"].str.strip_chars()
+    size = text.str.len_bytes()
+    if (size > limits.TEXT_CHARACTERS).any() and (long := text.str.len_chars() > limits.TEXT_CHARACTERS).any():
+        raise InputError(
+            f"{name}: the text of post {posts['post_id'].filter(long)[0]!r} is over the limit of "
+            f"{limits.TEXT_CHARACTERS:,} characters. Shorten it, or look for a quote that is not closed."
+        )
+    return text.replace("", None) if (size == 0).any() else text
 
 
 def _stated(posts: pl.DataFrame, column: str) -> pl.DataFrame:

@@ -26,8 +26,10 @@ COLUMNS = POST_COLUMNS | CONVERSATION_COLUMNS | PROFILE_COLUMNS | {"word_counts"
 
 # A reader whose format names the source marks its row with this column.
 IS_SOURCE = "is_source"
+# The repair adds and removes these.
+WORKING_COLUMNS = ("_conversation", "_key", "_parent_key", "_row")
 
 
 def tidy_label(label: pl.Expr) -> pl.Expr:
     """`Rumor`, `rumor ` and `RUMOR` are one label, and a blank is none."""
-    return label.cast(pl.String).str.strip_chars().str.to_lowercase().replace("", None)
+    return label.cast(pl.String).str.normalize("NFKC").str.strip_chars().str.to_lowercase().replace("", None)

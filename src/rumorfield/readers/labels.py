@@ -11,7 +11,10 @@ from rumorfield.corpus.schema import tidy_label
 from rumorfield.errors import InputError
 from rumorfield.readers.files import open_files
 from rumorfield.readers.label_files import label_layout, read_label_files
-from rumorfield.readers.table import load_table
+from rumorfield.readers.table_formats import load_sheet
+from rumorfield.readers.table_names import NAMES, find_column, usual_names
+from rumorfield.readers.table_sheet import Sheet
+from rumorfield.readers.table_values import as_id, as_word
 
 
 def read_conversation_file(path: Path, needed: str) -> pl.DataFrame:
@@ -23,11 +26,23 @@ def read_conversation_file(path: Path, needed: str) -> pl.DataFrame:
             raise InputError(f"{path} holds {len(files.contents)} files. Give the one with the {needed}s.")
         [name] = files.contents
         table = read_label_files(files, [name]) if label_layout(files, name) else None
-        table = load_table(files, name) if table is None else table
-    for column in ("conversation_id", needed):
-        if column not in table.columns:
-            raise InputError(f"{path} has no {column} column. It needs conversation_id and {needed}.")
-    return table.select(pl.col(f"^(conversation_id|{needed}|story)$").cast(pl.String))
+        sheet = load_sheet(files, name, usual_names(needed)) if table is None else Sheet(table, str(path))
+    wanted = {
+        "conversation_id": NAMES["conversation_id"] + NAMES["post_id"],
+        needed: NAMES.get(needed, [needed]),
+        "story": NAMES["story"],
+    }
+    columns = []
+    for ours, names in wanted.items():
+        if theirs := find_column(sheet.frame.columns, names, sheet.where):
+            column = sheet.frame[theirs]
+            typed = as_id(column, sheet, None) if ours == "conversation_id" else as_word(column, sheet)
+            columns.append(typed.alias(ours))
+        elif ours != "story":
+            raise InputError(f"{path} has no {ours} column. It needs a header with conversation_id and {needed}.")
+    ids, given = columns[:2]
+    sheet.refuse(ids, ids.is_null() & given.is_not_null(), "is not an id. Fill it in, or delete the row.")
+    return pl.DataFrame(columns).drop_nulls("conversation_id")
 
 
 def with_labels(corpus: Corpus, labels: pl.DataFrame) -> Corpus:

@@ -1,69 +1,119 @@
-"""The posts table itself."""
+"""The posts table, as people save it."""
 
-import io
+import os
+import re
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
-from rumorfield.corpus.schema import COLUMNS, TIME
-from rumorfield.errors import InputError, first_line, unknown
-from rumorfield.output import FORMULA
+from rumorfield.corpus.schema import COLUMNS, CONVERSATION_COLUMNS, TIME, WORKING_COLUMNS
+from rumorfield.errors import InputError
+from rumorfield.readers import table_values as values
 from rumorfield.readers.base import Found, Options, Reader, Reading
 from rumorfield.readers.files import Files
+from rumorfield.readers.table_formats import load_sheet
+from rumorfield.readers.table_names import NAMES, Choice, choices, match_columns, plain, usual_names
+from rumorfield.readers.table_sheet import Sheet, sheet_of_frame
+from rumorfield.readers.table_threads import with_ids
+from rumorfield.readers.table_times import as_time
 
-_ENDINGS = (".csv", ".jsonl", ".parquet")
+_TABLE_NAME = re.compile(r"\.(csv|tsv|tab|xls[xmb]?|ods|json|jsonl|ndjson|parquet|pq)(\.(gz|bz2|xz|zst))?$", re.I)
+_KEYS = ("conversation_id", "post_id")
+_CONTENT = {"text", "word_counts", "parent_id"}
 
 
 def find(files: Files) -> list[Found]:
-    names = [name for name in files.contents if files.is_single or name.lower().endswith(_ENDINGS)]
-    return [Found(name, [name]) for name in names]
-
-
-def load_table(files: Files, name: str) -> pl.DataFrame:
-    content = files.read(name).removeprefix(b"\xef\xbb\xbf")
-    try:
-        if content.startswith(b"PAR1"):
-            return pl.read_parquet(io.BytesIO(content))
-        if content.lstrip().startswith(b"{"):
-            return pl.read_ndjson(content, infer_schema_length=None)
-        table = pl.read_csv(content, infer_schema=False)
-    except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"{files.where(name)} cannot be read as a table ({first_line(error)}). "
-            "Give a whole Parquet, JSON Lines or CSV file."
-        ) from None
-    return table.with_columns(pl.all().str.replace(f"^'({FORMULA})", "${1}"))
-
-
-def read_frame(table: pl.DataFrame, where: str, options: Options) -> Reading:
-    for ours, theirs in options.columns.items():
-        if ours not in COLUMNS:
-            raise unknown("column", ours, COLUMNS)
-        if theirs not in table.columns:
-            raise unknown(f"column in {where}:", theirs, table.columns)
-    table = table.with_columns(**{ours: pl.col(theirs) for ours, theirs in options.columns.items()})
-    for needed in ("conversation_id", "post_id"):
-        if needed not in table.columns:
-            raise InputError(f"{where} has no {needed} column. Name it with --column {needed}=THEIRS.")
-    typed = [_typed(table[name], kind, where) for name, kind in COLUMNS.items() if name in table.columns]
-    return Reading(table.with_columns(typed))
-
-
-def _typed(column: pl.Series, kind: pl.DataType, where: str) -> pl.Series:
-    if column.dtype != pl.String or kind == pl.String:
-        return column.cast(kind)
-    if kind == TIME:
-        typed = column.str.to_datetime(time_zone="UTC", strict=False)
-    elif kind == pl.Boolean:
-        typed = column.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
-    else:
-        typed = column.cast(kind, strict=False)
-    if len(bad := (typed.is_null() & column.is_not_null()).arg_true()):
-        raise InputError(f"{where}, row {bad[0] + 1}: cannot read {column[bad[0]]!r} as {column.name}. Correct it.")
-    return typed
+    """All of a folder's tables are one corpus. `~$` marks the lock file of an open workbook."""
+    names = [name for name in files.contents if files.is_single or (_TABLE_NAME.search(name) and "~$" not in name)]
+    return [Found(names[0] if len(names) == 1 else "tables", names)] if names else []
 
 
 def read(files: Files, found: Found, options: Options) -> Reading:
-    return read_frame(load_table(files, found.name), files.where(found.name), options)
+    chosen = choices(options.columns)
+    known = usual_names(*(choice.name for choice in chosen.values()))
+    sheets = [load_sheet(files, name, known) for name in found.members]
+    return _read_sheets(sheets, str(files.path), chosen)
+
+
+def read_frame(data: Any, where: str, options: Options) -> Reading:
+    """A Polars or pandas frame."""
+    return _read_sheets([sheet_of_frame(data, where)], where, choices(options.columns))
+
+
+def _read_sheets(sheets: list[Sheet], where: str, chosen: dict[str, Choice]) -> Reading:
+    # Labels, folds and notes are often kept beside the posts.
+    kept = [sheet for sheet in sheets if len(sheets) > 1 and _holds_posts(sheet, chosen)] or sheets
+    repairs = Counter(skipped_file=len(sheets) - len(kept))
+    tables, mappings = [], []
+    for sheet in kept:
+        if sheet.frame.is_empty():
+            raise InputError(f"{sheet.where} holds no posts. Check that it is the right file and that it is whole.")
+        mapping = match_columns(sheet.frame.columns, chosen, sheet.where)
+        if not mapping.keys() & _CONTENT and not mapping.keys() >= set(_KEYS):
+            raise InputError(
+                f"{sheet.where} has no text column. Name it with --column text=THEIRS. "
+                f"Its columns are: {', '.join(sheet.frame.columns[:30])[:600]}."
+            )
+        if mappings and (odd := [key for key in _KEYS if (key in mapping) != (key in mappings[0])]):
+            raise InputError(
+                f"Only one of {kept[0].where} and {sheet.where} has a {odd[0]} column. "
+                "Give them the same columns, or read one at a time."
+            )
+        tables.append(_posts(sheet, mapping, chosen))
+        mappings.append(mapping)
+        repairs += sheet.repairs
+    posts = with_ids(pl.concat(tables, how="diagonal_relaxed"), where)
+    columns = {ours: theirs for mapping in reversed(mappings) for ours, theirs in mapping.items()}
+    return Reading(posts, repairs=+repairs, columns=columns)
+
+
+def _holds_posts(sheet: Sheet, chosen: dict[str, Choice]) -> bool:
+    names = {plain(name) for ours in _CONTENT for name in ([chosen[ours].name] if ours in chosen else NAMES[ours])}
+    return not sheet.frame.is_empty() and any(plain(name) in names for name in sheet.frame.columns)
+
+
+def _posts(sheet: Sheet, mapping: dict[str, str], chosen: dict[str, Choice]) -> pl.DataFrame:
+    """Our columns, typed, then the others as they are. Blank rows go last, so that messages count them."""
+
+    def typed(ours: str) -> pl.Series:
+        return _typed(sheet.frame[mapping[ours]], sheet, ours, chosen.get(ours)).alias(ours)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        posts = pl.DataFrame(list(pool.map(typed, mapping)))
+    is_blank = posts.select(pl.all_horizontal(pl.all().is_null())).to_series()
+    for key in _KEYS:
+        if key in mapping:
+            missing = posts[key].is_null() & ~is_blank
+            sheet.refuse(posts[key].alias(mapping[key]), missing, "is not an id. Fill it in, or delete the row.")
+    for column in sheet.frame.get_columns():
+        if column.name not in mapping.values():
+            name = column.name
+            while name in NAMES or name in WORKING_COLUMNS or name in posts.columns:
+                name = f"their_{name}"
+            posts = posts.hstack([column.alias(name)])
+    if not is_blank.any():
+        return posts
+    others = posts.filter(is_blank).select(cs.all() - cs.string(), cs.string().str.strip_chars().replace("", None))
+    sheet.repairs["row_without_post"] += others.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
+    return posts.filter(~is_blank)
+
+
+def _typed(column: pl.Series, sheet: Sheet, ours: str, choice: Choice | None) -> pl.Series:
+    kind = COLUMNS.get(ours, pl.Boolean())
+    if ours.endswith("_id"):
+        return values.as_id(column, sheet, ours)
+    if ours in CONVERSATION_COLUMNS:
+        return values.as_word(column, sheet)
+    if kind == TIME:
+        return as_time(column, sheet, ours, choice.spelling if choice else None)
+    if kind == pl.Boolean:
+        return values.as_flag(column, sheet, ours)
+    if kind == pl.Float64:
+        return values.as_number(column, sheet, ours)
+    return values.trimmed(column, sheet, [""])
 
 
 READER = Reader(find, read)

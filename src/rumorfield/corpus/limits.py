@@ -1,0 +1,36 @@
+"""How much is read before input is refused. Each is well above the largest public corpus."""
+
+from rumorfield.errors import InputError
+
+FILE_BYTES = 4 << 30
+ARCHIVE_BYTES = 32 << 30
+ARCHIVE_MEMBERS = 2_000_000
+# Posts shrink 5 to 50 times. Small files may shrink more, and do no harm.
+EXPANSION = 500
+EXPANSION_FROM_BYTES = 256 << 20
+NESTING = 50
+COLUMNS = 5_000
+TEXT_CHARACTERS = 1_000_000
+
+
+def _spelled(size: int) -> str:
+    return f"{size / 2**30:g} GiB" if size >= 2**30 else f"{size:,} bytes"
+
+
+def check_file(size: int, where: object) -> None:
+    if size > FILE_BYTES:
+        raise InputError(
+            f"{where} is over the limit of {_spelled(FILE_BYTES)} for one file. Split it, and give the parts' folder."
+        )
+
+
+def check_unpacked(size: int, packed: int, where: object, members: int = 1) -> None:
+    if members > ARCHIVE_MEMBERS:
+        excess = f"{ARCHIVE_MEMBERS:,} files"
+    elif size > ARCHIVE_BYTES:
+        excess = _spelled(ARCHIVE_BYTES)
+    elif size > max(EXPANSION * packed, EXPANSION_FROM_BYTES):
+        excess = f"{EXPANSION} times its size"
+    else:
+        return
+    raise InputError(f"{where} unpacks to over the limit of {excess}. If you trust it, unpack it and give the result.")
