@@ -11,7 +11,11 @@ def fetch(name: Annotated[str, Argument(metavar="NAME", help="pheme, twitter15, 
     from rumorfield.readers.fetch import download, published
 
     source = published(name)
-    say(f"Credit: {source.credit}\nTerms: {source.terms}\nFrom: {source.url}")
+    say(f"Credit: {source.credit}")
+    say(f"Terms: {source.terms}")
+    say(f"From: {source.url}")
     with show_progress():
-        print(download(name))
+        archive = download(name)
+    say("The checksum matches." if source.checksum else "No checksum is known for it, so none was checked.")
+    print(archive)
     say(f"The name now works as DATA, as in: rumorfield inspect {name}")

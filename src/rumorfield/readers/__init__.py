@@ -1,7 +1,9 @@
 """Reading: each format maps its fields onto the posts table, and one repair follows."""
 
 import os
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +13,25 @@ from rumorfield.corpus import Corpus, build_corpus
 from rumorfield.errors import InputError, first_line, unknown
 from rumorfield.readers import pheme, rvnn, table, twitter15, weibo
 from rumorfield.readers.base import Found, Options, Reader, Reading
+from rumorfield.readers.fetch import PUBLISHED, fetched
 from rumorfield.readers.files import Files, open_files
 from rumorfield.readers.labels import read_conversation_file, with_labels
+from rumorfield.readers.platforms import bluesky, mastodon, reddit, x_v1, x_v2
 
-# The table comes last: it is tried only where no other format is found.
-READERS: dict[str, Reader] = {
+_BENCHMARKS = {
     "pheme": pheme.READER,
     "twitter15": twitter15.READER,
     "weibo": weibo.READER,
     "rvnn": rvnn.READER,
-    "table": table.READER,
 }
+_PLATFORMS = {
+    "x-v1": x_v1.READER,
+    "x-v2": x_v2.READER,
+    "bluesky": bluesky.READER,
+    "mastodon": mastodon.READER,
+    "reddit": reddit.READER,
+}
+READERS: dict[str, Reader] = {**_BENCHMARKS, **_PLATFORMS, "table": table.READER}
 
 
 def read(
@@ -31,7 +41,7 @@ def read(
     columns: Mapping[str, str] | None = None,
     labels: str | os.PathLike[str] | None = None,
 ) -> Corpus:
-    """Read a file, a folder, an archive or a data frame.
+    """Read a file, a folder, an archive, a data frame, a fetched corpus by name, or a post by its link.
 
     `archive.zip/name` picks one of several corpora. `columns` maps our column names to the table's.
     `labels` names a file of labels that replace the data's own.
@@ -39,12 +49,18 @@ def read(
     options = Options(dict(columns or {}))
     if isinstance(data, Corpus):
         corpus = data
+    elif isinstance(data, str) and re.match(r"\s*(https?|at)://", data, re.IGNORECASE):
+        from rumorfield.readers.links import read_link
+        from rumorfield.readers.links.client import Client
+
+        with Client() as client:
+            corpus = _build(read_link(data, client), data)
+    elif isinstance(data, str) and data in PUBLISHED and not Path(data).exists():
+        corpus = replace(_read_path(fetched(data), format, options), name=data)
     elif isinstance(data, str | os.PathLike):
         corpus = _read_path(Path(data).expanduser(), format, options)
-    elif isinstance(data, pl.DataFrame):
-        corpus = _build(table.read_frame(data, "the data frame", options), "the data frame")
     else:
-        raise InputError(f"Cannot read a {type(data).__name__}. Give a path or a data frame.")
+        corpus = _build(table.read_frame(data, "the data frame", options), "the data frame")
     if labels is None:
         return corpus
     corpus = with_labels(corpus, read_conversation_file(Path(labels), "label"))
@@ -63,23 +79,34 @@ def _read_path(path: Path, format: str | None, options: Options) -> Corpus:
     with open_files(container) as files:
         if container != path and files.is_single:
             raise missing
-        reader, found = _choose(files, format, path.relative_to(container).as_posix())
+        reader, found = _choose(files, format, options, path.relative_to(container).as_posix())
         try:
             return _build(reader.read(files, found, options), str(path))
         except pl.exceptions.PolarsError as error:
             raise InputError(f"{path} has a value that cannot be read: {first_line(error)}. Correct it.") from None
 
 
-def _choose(files: Files, format: str | None, wanted: str) -> tuple[Reader, Found]:
-    corpora: list[tuple[Reader, Found]] = []
-    for name in [format] if format else READERS:
-        if name != "table" or not corpora:
-            corpora += [(READERS[name], found) for found in READERS[name].find(files)]
-    if not corpora:
+def _formats(files: Files, format: str | None, options: Options) -> dict[str, list[Found]]:
+    """What the first tier that finds anything finds: PHEME's files are tweets too, and an export is also JSON."""
+    # Naming columns says that the data is a table.
+    platforms = [] if options.columns else list(_PLATFORMS)
+    for tier in [[format]] if format else [list(_BENCHMARKS), platforms, ["table"]]:
+        if formats := {name: found for name in tier if (found := READERS[name].find(files))}:
+            return formats
+    raise InputError(
+        f"{files.path} holds no corpus in a known format ({format or ', '.join(READERS)}). "
+        "Give a posts table, a platform's export, or a benchmark as it was published."
+    )
+
+
+def _choose(files: Files, format: str | None, options: Options, wanted: str) -> tuple[Reader, Found]:
+    formats = _formats(files, format, options)
+    if len(formats) > 1 and formats.keys() <= _PLATFORMS.keys():
         raise InputError(
-            f"{files.path} holds no corpus in a known format ({format or ', '.join(READERS)}). "
-            "Give a posts table, or a benchmark as it was published."
+            f"{files.path} holds exports in several formats: {', '.join(formats)}. "
+            f"Pick one, as in --format {next(iter(formats))}"
         )
+    corpora = [(READERS[name], found) for name in formats for found in formats[name]]
     picked = [pair for pair in corpora if wanted == "." or f"/{wanted}/" in f"/{pair[1].name}/"]
     if len(picked) == 1:
         return picked[0]
@@ -94,5 +121,5 @@ def _choose(files: Files, format: str | None, wanted: str) -> tuple[Reader, Foun
 
 
 def _build(reading: Reading, name: str) -> Corpus:
-    corpus = build_corpus(reading.posts, name, reading.repairs)
+    corpus = replace(build_corpus(reading.posts, name, reading.repairs), columns=reading.columns)
     return corpus if reading.labels is None else with_labels(corpus, reading.labels)

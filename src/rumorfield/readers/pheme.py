@@ -1,6 +1,5 @@
 """PHEME, both releases: <story>/{rumours,non-rumours}/<id>/{source-tweet(s),reactions}/<id>.json."""
 
-import html
 import re
 from collections import Counter, defaultdict
 from typing import Any
@@ -11,17 +10,12 @@ from rumorfield.errors import InputError
 from rumorfield.progress import track
 from rumorfield.readers.base import Found, Options, Reader, Reading
 from rumorfield.readers.files import Files
+from rumorfield.readers.platforms.exports import describe
+from rumorfield.readers.platforms.post import MISSHAPEN, posts_table
+from rumorfield.readers.platforms.x_v1 import tweet_post
 
 _MEMBER = re.compile(r"(?:^|/)(?:(?:source-tweets?|reactions)/[^/]+|annotation)\.json$")
 _VERACITY = {("0", "0"): "unverified", ("0", "1"): "true", ("1", "0"): "false"}
-_TIME = "%a %b %d %H:%M:%S %z %Y"
-_SCHEMA = {
-    **dict.fromkeys(["conversation_id", "post_id", "parent_id", "user_id", "created_at", "text"], pl.String),
-    **dict.fromkeys(["user_followers", "user_following", "user_posts"], pl.Float64),
-    "user_verified": pl.Boolean,
-    "user_created_at": pl.String,
-    "is_source": pl.Boolean,
-}
 
 
 def find(files: Files) -> list[Found]:
@@ -37,7 +31,7 @@ def read(files: Files, found: Found, options: Options) -> Reading:
     above = ["", "", *files.path.absolute().parts[-3:]]
     has_veracity = any(name.endswith("annotation.json") for name in found.members)
     kinds = {"non-rumours": "non-rumor", "rumours": None if has_veracity else "rumor"}
-    rows, labels, stories = [], {}, {}
+    tweets, is_source, labels, stories = [], [], {}, {}
     repairs: Counter[str] = Counter()
     for name in track(sorted(found.members, key=lambda name: "reactions/" in name), "Reading"):
         is_annotation = name.endswith("annotation.json")
@@ -48,36 +42,23 @@ def read(files: Files, found: Found, options: Options) -> Reading:
         content = files.json(name)
         try:
             if not is_annotation:
-                rows.append((thread, *_tweet(content), "source-tweet" in name.rsplit("/", 2)[-2]))
+                tweets.append(tweet_post(content))
+                tweets[-1].conversation_id = thread
+                is_source.append("source-tweet" in name.rsplit("/", 2)[-2])
             elif kind != "non-rumours":
                 labels[thread] = _veracity(content)
                 repairs["unclear_veracity"] += labels[thread] is None
-        except (KeyError, TypeError, AttributeError) as error:
+        except MISSHAPEN as error:
             raise InputError(
-                f"{files.where(name)} is not laid out as in PHEME ({error!r}). Copy the file again."
+                f"{files.where(name)} is not laid out as in PHEME ({describe(error)}). Copy the file again."
             ) from None
-    posts = pl.DataFrame(rows, schema=_SCHEMA, orient="row").with_columns(
-        pl.col("created_at", "user_created_at").str.to_datetime(_TIME, time_zone="UTC")
-    )
+    posts = posts_table(tweets).with_columns(is_source=pl.Series(is_source, dtype=pl.Boolean))
     threads = {
         "conversation_id": list(labels),
         "label": list(labels.values()),
         "story": list(stories.values()),
     }
     return Reading(posts, pl.DataFrame(threads, schema=dict.fromkeys(threads, pl.String)), repairs)
-
-
-def _tweet(tweet: dict[str, Any]) -> tuple[Any, ...]:
-    user = tweet["user"]
-    parent = tweet.get("in_reply_to_status_id_str") or tweet.get("in_reply_to_status_id")
-    return (
-        str(tweet.get("id_str") or tweet["id"]),
-        parent and str(parent),
-        str(user.get("id_str") or user["id"]),
-        tweet["created_at"],
-        html.unescape(tweet["text"]),
-        *map(user.get, ("followers_count", "friends_count", "statuses_count", "verified", "created_at")),
-    )
 
 
 def _veracity(annotation: dict[str, Any]) -> str | None:

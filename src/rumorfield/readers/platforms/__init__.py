@@ -1,0 +1,1 @@
+"""What the platforms' APIs return, as people save it: one file a format."""
