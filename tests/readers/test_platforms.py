@@ -29,6 +29,20 @@ def test_a_cut_last_line_is_reported_and_any_other_is_refused(tmp_path, caplog, 
         rf.read(tmp_path / "middle")
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "line"), [("```json\n", "```", 1), ("// saved today\n", "", 1), ("", '{"kind": "t1",}', 3)]
+)
+def test_a_typing_slip_is_neither_a_table_nor_a_cut_line(tmp_path, before, after, line):
+    write_files(tmp_path, {"a.json": before + lines(CHAINS["reddit"]) + after})
+    with pytest.raises(InputError, match=f"line {line}: not valid JSON"):
+        rf.read(tmp_path / "a.json")
+
+
+def test_a_null_text_or_a_nan_count_is_missing(read):
+    corpus = read(tweet(1, text=None, user={"id": 1, "followers_count": float("nan")}))
+    assert rows(corpus, "text", "user_followers") == [(None, None)]
+
+
 @pytest.mark.parametrize("platform", CHAINS)
 def test_a_foreign_record_is_named_with_its_line(read, platform):
     with pytest.raises(InputError, match=f"a.jsonl, line {len(CHAINS[platform]) + 1}: not laid out as"):

@@ -1,5 +1,6 @@
 """Invented posts in each platform's layout. Post n is sent n minutes past the hour."""
 
+import gzip
 import json
 
 import pytest
@@ -96,6 +97,7 @@ SAVINGS = {
     "indented values in a row": lambda records: {"a": "".join(json.dumps(item, indent=1) for item in records)},
     "a file each": lambda records: {f"day{n}/a.json": json.dumps(item) for n, item in enumerate(records)},
     "overlapping": lambda records: {"a.jsonl": lines(records), "b.jsonl": lines(records[::-1])},
+    "compressed": lambda records: {"a.jsonl.gz": gzip.compress(lines(records).encode())},
     "Notepad": lambda records: {"a.txt": lines(records).replace("\n", "\r\n\r\n").encode("utf-8-sig")},
     "PowerShell": lambda records: {"a.json": lines(records).encode("utf-16")},
 }

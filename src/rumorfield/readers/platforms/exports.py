@@ -20,6 +20,8 @@ Gather = Callable[[Iterable[Any]], Threads]
 
 _HEAD = 1 << 16
 _VALUE = re.compile(r"\S")
+# A pasted comment or code fence is an error to name, and must not pass the file on as a table.
+_JSON_START = re.compile(r"(?:(?:#|//|```).*\n\s*)*[{\[]")
 
 
 def export_reader(platform: str, marks: list[list[str]], gather: Gather) -> Reader:
@@ -28,7 +30,8 @@ def export_reader(platform: str, marks: list[list[str]], gather: Gather) -> Read
     def recognizes(files: Files, name: str) -> bool:
         start = files.read(name, _HEAD)
         head = start.decode(json.detect_encoding(start), "replace").lstrip()
-        return head.startswith(("{", "[")) and any(all(re.search(mark, head) for mark in group) for group in marks)
+        is_json = bool(_JSON_START.match(head))
+        return is_json and any(all(re.search(mark, head) for mark in group) for group in marks)
 
     def find(files: Files) -> list[Found]:
         names = [name for name in files.contents if recognizes(files, name)]
@@ -63,6 +66,11 @@ def key(*names: str) -> str:
 
 def describe(error: BaseException) -> str:
     return f"no {first_line(error)}" if isinstance(error, KeyError) else first_line(error)
+
+
+def _is_cut_last_line(rest: str, stop: int, reason: str) -> bool:
+    runs_out = reason.startswith(("Unterminated", "Invalid control")) or not re.search(r"[}\]]", rest[stop:])
+    return runs_out and rest[0] in "{[" and "\n" not in rest.rstrip()
 
 
 class _Records:
@@ -108,8 +116,7 @@ class _Records:
             try:
                 value, end = decoder.raw_decode(self.text, self.start)
             except json.JSONDecodeError as error:
-                is_last_record = end and following[0] in "{[" and "\n" not in self.text[self.start :].rstrip()
-                if not is_last_record:
+                if not (end and _is_cut_last_line(self.text[self.start :], error.pos - self.start, error.msg)):
                     raise InputError(
                         f"{self.where(error.pos)}: not valid JSON ({error.msg}). "
                         "Correct the line or, if the file was cut short, copy it again."

@@ -72,7 +72,7 @@ def _shown(count: Any) -> float | None:
 def _text(status: dict[str, Any]) -> str | None:
     return joined(
         status.get("spoiler_text"),
-        _Text.of(status["content"]),
+        _Text.of(status["content"] or ""),
         *(item.get("description") for item in status.get("media_attachments") or []),
         (status.get("card") or {}).get("title"),
     )
@@ -103,7 +103,7 @@ class _Text(HTMLParser):
 
 
 _MARKS = [
-    [r"^\{\s*" + key("ancestors", "descendants") + r"\["],
+    [r"(?m)^\{\s*" + key("ancestors", "descendants") + r"\["],
     [key("account") + r"\{", key("acct"), key("uri"), key("content")],
 ]
 READER = export_reader("Mastodon", _MARKS, gather)

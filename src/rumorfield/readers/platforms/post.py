@@ -1,5 +1,6 @@
 """One post from a platform, with its values checked."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -59,7 +60,8 @@ def a_label(value: Any) -> str | None:
 
 
 def a_count(value: Any) -> float | None:
-    return None if value is None else float(int(value))
+    # pandas writes NaN for a missing count.
+    return None if value is None or (isinstance(value, float) and math.isnan(value)) else float(int(value))
 
 
 def a_flag(value: Any) -> bool | None:

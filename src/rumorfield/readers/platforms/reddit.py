@@ -27,6 +27,8 @@ def gather(records: Iterable[Any]) -> Threads:
                 waiting += data["children"]
             elif kind == "more":
                 stubs.append((an_id(data["parent_id"]), [f"t1_{child}" for child in data.get("children") or []]))
+            elif kind not in (None, "t1", "t3"):
+                raise ValueError(f"the kind {kind!r} is neither a submission nor a comment")
             else:
                 threads.add(_post(data))
                 # Without replies, the field is an empty string.

@@ -22,7 +22,7 @@ def tweet_post(tweet: dict[str, Any]) -> Post:
         parent_id=optional_id(tweet.get("in_reply_to_status_id_str") or tweet.get("in_reply_to_status_id")),
         user_id=_id(user),
         created_at=_time(tweet["created_at"]),
-        text=joined(html.unescape(full.get("full_text") or full["text"])),
+        text=joined(html.unescape(full.get("full_text") or full["text"] or "")),
         user_followers=a_count(user.get("followers_count")),
         user_following=a_count(user.get("friends_count")),
         user_posts=a_count(user.get("statuses_count")),

@@ -79,7 +79,7 @@ def _post(tweet: dict[str, Any], users: dict[str, Any], media: dict[str, Any]) -
         user_id=user_id,
         created_at=iso_time(tweet.get("created_at")),
         text=joined(
-            html.unescape((tweet.get("note_tweet") or tweet)["text"]),
+            html.unescape((tweet.get("note_tweet") or tweet)["text"] or ""),
             *(item.get("alt_text") for item in shown),
             *(link.get("title") for link in (tweet.get("entities") or {}).get("urls") or []),
         ),
