@@ -1,7 +1,7 @@
 import io
 import json
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 
 import pandas as pd
 import polars as pl
@@ -214,3 +214,17 @@ def test_any_file_gives_a_corpus_or_our_error(read, content):
         corpus = read(content)
         assert len(corpus) == corpus.ids.n_unique() > 0
         assert (corpus.owner[corpus.parent] == corpus.owner).all()
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["text,Date,Time\na,2020-04-03,10:30\n", workbook(text=["a"], date=[date(2020, 4, 3)], time=[time(10, 30)])],
+    ids=["csv", "excel"],
+)
+def test_a_date_and_a_time_column_are_one_time(read, content):
+    assert read(content).posts["created_at"][0] == datetime(2020, 4, 3, 10, 30, tzinfo=UTC)
+
+
+def test_one_post_with_a_list_is_not_a_list_of_posts(read):
+    corpus = read('{"id": 1, "text": "a", "user": {"id": 7}, "images": [{"id": 2, "text": "alt"}]}')
+    assert corpus.posts.select("post_id", "user_id", "text").rows() == [("1", "7", "a")]

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
+from rumorfield.arrays import Array, offsets_of
 from rumorfield.corpus import limits
 from rumorfield.corpus.corpus import Corpus
 from rumorfield.corpus.repair import repair
@@ -34,13 +35,15 @@ def build_corpus(posts: pl.DataFrame, name: str, repairs: Counter[str] | None = 
         pl.col("is_repost", IS_SOURCE).fill_null(False), _conversation=np.repeat(number, runs["len"])
     )
 
-    stated = {column: _stated(posts, column) for column in CONVERSATION_COLUMNS}
+    stated = {
+        column: _stated(posts, column, offsets_of(runs["len"].to_numpy())[:-1]) for column in CONVERSATION_COLUMNS
+    }
     forest = repair(posts, repairs)
-    sources = forest.posts[forest.offsets[:-1]].with_columns(tidy_label(pl.col("label")))
+    sources = forest.of_sources.with_columns(tidy_label(pl.col("label")))
     conversations = pl.DataFrame(
         [ids.alias("conversation_id"), *(_settle(sources[key], stated[key], repairs) for key in stated)]
     )
-    posts = forest.posts.select(*POST_COLUMNS, pl.exclude(*POST_COLUMNS, *CONVERSATION_COLUMNS))
+    posts = forest.posts.select(*POST_COLUMNS, pl.exclude(*POST_COLUMNS))
     return Corpus(posts, conversations, forest.offsets, forest.parent, name, dict(sorted((+repairs).items())))
 
 
@@ -56,10 +59,11 @@ def _tidy_text(posts: pl.DataFrame, name: str) -> pl.Series:
     return text.replace("", None) if (size == 0).any() else text
 
 
-def _stated(posts: pl.DataFrame, column: str) -> pl.DataFrame:
-    """The distinct values that each conversation's rows give."""
-    changes = pl.col(column).ne_missing(pl.col(column).shift()) | (pl.col("_conversation").diff() != 0)
-    values = posts.select("_conversation", column).filter(changes).unique()
+def _stated(posts: pl.DataFrame, column: str, starts: Array) -> pl.DataFrame:
+    """The distinct values that each conversation's rows give. `starts` is where the conversation changes."""
+    runs = posts[column].rle().struct.field("len").to_numpy()
+    changes = np.concatenate([starts, np.cumsum(runs[:-1], dtype=np.int64)])
+    values = posts.select("_conversation", column)[np.sort(changes)].drop_nulls().unique()
     if column == "label":
         values = values.with_columns(tidy_label(pl.col(column)))
     return values.drop_nulls().unique()

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from rumorfield.arrays import Array, offsets_of
-from rumorfield.corpus.schema import IS_SOURCE
+from rumorfield.corpus.lookup import positions_in
+from rumorfield.corpus.schema import CONVERSATION_COLUMNS, IS_SOURCE, WORKING_COLUMNS
 from rumorfield.corpus.trees import climb, depths
 
 _NOT_A_SOURCE = 4
@@ -15,11 +16,15 @@ _NOT_A_SOURCE = 4
 
 @dataclass(frozen=True)
 class Forest:
-    """Posts by conversation, then time: the source first, every parent before its replies."""
+    """Posts by conversation, then time: the source first, every parent before its replies.
+
+    `of_sources` has the label and story that each source gives.
+    """
 
     posts: pl.DataFrame
     offsets: Array
     parent: Array
+    of_sources: pl.DataFrame
 
 
 def repair(posts: pl.DataFrame, repairs: Counter[str]) -> Forest:
@@ -63,11 +68,15 @@ def repair(posts: pl.DataFrame, repairs: Counter[str]) -> Forest:
     new_row = np.empty_like(order)
     new_row[order] = rows
     parent = new_row[parent[order]]
-    posts = posts.select(pl.exclude("_conversation", "_key", "_parent_key", IS_SOURCE))
-    posts = posts.with_columns(delay_seconds=pl.Series(np.maximum(delay, moment), nan_to_null=True))[order]
+    of_sources = posts.select(list(CONVERSATION_COLUMNS))[source]
+    posts = posts.drop(*WORKING_COLUMNS, *CONVERSATION_COLUMNS, IS_SOURCE, strict=False).with_columns(
+        delay_seconds=pl.Series(np.maximum(delay, moment), nan_to_null=True), parent_id=pl.lit(None, pl.String)
+    )
+    # Gathering from one chunk is ten times faster than from the many that a CSV comes in.
+    posts = posts if (order == rows).all() else posts.rechunk()[order]
     if has_parents:
-        posts = with_parent_ids(posts, parent)
-    return Forest(posts, offsets_of(np.bincount(conversation)), parent)
+        posts = with_parent_ids(posts.with_columns(posts["post_id"].rechunk()), parent)
+    return Forest(posts, offsets_of(np.bincount(conversation)), parent, of_sources)
 
 
 def with_parent_ids(posts: pl.DataFrame, parent: Array) -> pl.DataFrame:
@@ -109,14 +118,9 @@ def _without_duplicates(posts: pl.DataFrame, repairs: Counter[str]) -> pl.DataFr
 
 def _parent_rows(posts: pl.DataFrame) -> Array:
     """The row that each post names as its parent, or -1."""
-    found = posts.select("_parent_key").join(
-        posts.select("_key").with_row_index("row"),
-        left_on="_parent_key",
-        right_on="_key",
-        how="left",
-        maintain_order="left",
-    )
-    return found["row"].cast(pl.Int64).fill_null(-1).to_numpy()
+    rows = positions_in(posts["_key"].to_numpy(), posts["_parent_key"].fill_null(0).to_numpy())
+    rows[posts["_parent_key"].is_null().to_numpy()] = -1
+    return rows
 
 
 def _find_sources(posts: pl.DataFrame, parent: Array, repairs: Counter[str]) -> tuple[pl.DataFrame, Array]:

@@ -31,5 +31,12 @@ WORKING_COLUMNS = ("_conversation", "_key", "_parent_key", "_row")
 
 
 def tidy_label(label: pl.Expr) -> pl.Expr:
-    """`Rumor`, `rumor ` and `RUMOR` are one label, and a blank is none."""
-    return label.cast(pl.String).str.normalize("NFKC").str.strip_chars().str.to_lowercase().replace("", None)
+    """`Rumor`, `rumor. ` and `RUMOR` are one label, and a blank is none."""
+    return (
+        label.cast(pl.String)
+        .str.normalize("NFKC")
+        .str.strip_chars()
+        .str.strip_chars_end(". ")
+        .str.to_lowercase()
+        .replace("", None)
+    )

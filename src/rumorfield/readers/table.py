@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import polars as pl
-import polars.selectors as cs
 
 from rumorfield.corpus.schema import COLUMNS, CONVERSATION_COLUMNS, TIME, WORKING_COLUMNS
 from rumorfield.errors import InputError
@@ -18,7 +17,7 @@ from rumorfield.readers.table_formats import load_sheet
 from rumorfield.readers.table_names import NAMES, Choice, choices, match_columns, plain, usual_names
 from rumorfield.readers.table_sheet import Sheet, sheet_of_frame
 from rumorfield.readers.table_threads import with_ids
-from rumorfield.readers.table_times import as_time
+from rumorfield.readers.table_times import as_time, with_clock
 
 _TABLE_NAME = re.compile(r"\.(csv|tsv|tab|xls[xmb]?|ods|json|jsonl|ndjson|parquet|pq)(\.(gz|bz2|xz|zst))?$", re.I)
 _KEYS = ("conversation_id", "post_id")
@@ -47,7 +46,8 @@ def _read_sheets(sheets: list[Sheet], where: str, chosen: dict[str, Choice]) -> 
     # Labels, folds and notes are often kept beside the posts.
     kept = [sheet for sheet in sheets if len(sheets) > 1 and _holds_posts(sheet, chosen)] or sheets
     repairs = Counter(skipped_file=len(sheets) - len(kept))
-    tables, mappings = [], []
+    tables: list[pl.DataFrame] = []
+    mappings: list[dict[str, str]] = []
     for sheet in kept:
         if sheet.frame.is_empty():
             raise InputError(f"{sheet.where} holds no posts. Check that it is the right file and that it is whole.")
@@ -79,11 +79,13 @@ def _posts(sheet: Sheet, mapping: dict[str, str], chosen: dict[str, Choice]) -> 
     """Our columns, typed, then the others as they are. Blank rows go last, so that messages count them."""
 
     def typed(ours: str) -> pl.Series:
-        return _typed(sheet.frame[mapping[ours]], sheet, ours, chosen.get(ours)).alias(ours)
+        column = sheet.frame[mapping[ours]]
+        column = with_clock(column, sheet) if ours == "created_at" else column
+        return _typed(column, sheet, ours, chosen.get(ours)).alias(ours)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         posts = pl.DataFrame(list(pool.map(typed, mapping)))
-    is_blank = posts.select(pl.all_horizontal(pl.all().is_null())).to_series()
+    is_blank = _is_blank(posts)
     for key in _KEYS:
         if key in mapping:
             missing = posts[key].is_null() & ~is_blank
@@ -96,9 +98,17 @@ def _posts(sheet: Sheet, mapping: dict[str, str], chosen: dict[str, Choice]) -> 
             posts = posts.hstack([column.alias(name)])
     if not is_blank.any():
         return posts
-    others = posts.filter(is_blank).select(cs.all() - cs.string(), cs.string().str.strip_chars().replace("", None))
-    sheet.repairs["row_without_post"] += others.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
+    sheet.repairs["row_without_post"] += int((~_is_blank(posts.filter(is_blank))).sum())
     return posts.filter(~is_blank)
+
+
+def _is_blank(table: pl.DataFrame) -> pl.Series:
+    is_blank = pl.repeat(True, len(table), eager=True)
+    for column in table.get_columns():
+        if is_blank.any():
+            is_spaced = column.dtype == pl.String and column.name not in _KEYS
+            is_blank &= column.str.strip_chars().fill_null("") == "" if is_spaced else column.is_null()
+    return is_blank
 
 
 def _typed(column: pl.Series, sheet: Sheet, ours: str, choice: Choice | None) -> pl.Series:
@@ -113,7 +123,7 @@ def _typed(column: pl.Series, sheet: Sheet, ours: str, choice: Choice | None) ->
         return values.as_flag(column, sheet, ours)
     if kind == pl.Float64:
         return values.as_number(column, sheet, ours)
-    return values.trimmed(column, sheet, [""])
+    return values.as_text(column, sheet)
 
 
 READER = Reader(find, read)

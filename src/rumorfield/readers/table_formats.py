@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -38,7 +39,8 @@ def load_sheet(files: Files, name: str, known: frozenset[str]) -> Sheet:
         if not encoding.startswith("utf-8"):
             content = decode(content, where, encoding).encode()
         content = content.removeprefix(b"\xef\xbb\xbf")
-        sheet = _json(content, where) if _JSON_START.match(content) else _delimited(content, where, known)
+        is_json = _JSON_START.match(content) or name.lower().endswith((".json", ".jsonl", ".ndjson"))
+        sheet = (_json if is_json else _delimited)(content, where, known)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError, OSError) as error:
         raise _unreadable(where, error) from None
     # A legacy encoding is the library's best guess, so the user is told of it.
@@ -70,13 +72,18 @@ def _delimited(content: bytes, where: str, known: frozenset[str]) -> Sheet:
         cells = _line_by_line(decode(content, where), dialect.delimiter, where, top)
     if cells.is_empty():
         return Sheet(pl.DataFrame(), where)
-    escaped = cells.select(pl.all().str.starts_with("'").any())
-    cells = cells.with_columns(
-        pl.when(pl.col(name).str.contains(f"^'{FORMULA}")).then(pl.col(name).str.strip_prefix("'")).otherwise(name)
-        for name in cells.columns
-        if escaped[name].item()
-    )
-    return Sheet(frame_of(cells.row(0), cells[1:].get_columns()), where, top + 2)
+    columns = [_unescaped(column) for column in cells.get_columns()]
+    return Sheet(frame_of([column[0] for column in columns], [column[1:] for column in columns]), where, top + 2)
+
+
+def _unescaped(column: pl.Series) -> pl.Series:
+    """Undo our guard against formulas. In a column that has one unguarded, an apostrophe is the author's."""
+    if not column.str.starts_with("'").any():
+        return column
+    is_formula = column.str.contains(f"^{FORMULA}").fill_null(False)
+    if (is_formula & ~column.str.starts_with("'")).any():
+        return column
+    return column.str.strip_prefix("'").zip_with(is_formula, column)
 
 
 def _line_by_line(text: str, separator: str, where: str, top: int) -> pl.DataFrame:
@@ -104,6 +111,8 @@ def _line_by_line(text: str, separator: str, where: str, top: int) -> pl.DataFra
 def _excel(content: bytes, where: str, known: frozenset[str]) -> Sheet:
     import fastexcel
 
+    # It warns of every empty column.
+    logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
     if content.startswith(b"PK"):
         check_zip(content, where)
     try:
@@ -126,11 +135,11 @@ def _excel(content: bytes, where: str, known: frozenset[str]) -> Sheet:
     return Sheet(frame_of(header, cells.get_columns()), where, top + 2)
 
 
-def _json(content: bytes, where: str) -> Sheet:
+def _json(content: bytes, where: str, known: frozenset[str]) -> Sheet:
     too_deep = InputError(f"{where} is nested over the limit of {limits.NESTING} levels. Give one object a post.")
     try:
         values = list(_json_values(decode(content, where), where))
-        records = _records(values[0]) if len(values) == 1 else values
+        records = _records(values[0], known) if len(values) == 1 else values
         for number, record in enumerate(records, 1):
             if not isinstance(record, dict):
                 raise InputError(f"{where}, row {number}: not a JSON object. Give one object a post.")
@@ -158,14 +167,18 @@ def _json_values(text: str, where: str) -> Iterator[Any]:
         yield value
 
 
-def _records(document: Any) -> list[Any]:
+def _records(document: Any, known: frozenset[str]) -> list[Any]:
     """A list of posts, an object that wraps one, or pandas' object of columns."""
     if isinstance(document, list):
         return document
+    if not isinstance(document, dict):
+        return [document]
     parts = list(document.values())
     lists = [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]
-    if len(lists) == 1:
-        return lists[0]
+    # One post may hold a list too, of its images or links.
+    best, _ = header_row([list(document), *(list(part[0]) for part in lists)], known)
+    if best:
+        return lists[best - 1]
     if parts and all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
         return [{name: column[row] for name, column in document.items()} for row in parts[0]]
     return [document]

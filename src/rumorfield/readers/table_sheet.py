@@ -36,7 +36,8 @@ def frame_of(header: Sequence[object], columns: Sequence[pl.Series]) -> pl.DataF
         name = "" if cell is None else str(cell).strip()
         if name or column.null_count() < len(column):
             name = name or f"column_{position}"
-            while name in named:
+            # Polars takes such a name for a pattern.
+            while name in named or name == "*" or (name[0], name[-1]) == ("^", "$"):
                 name += "_"
             named[name] = column
     return pl.DataFrame(named)

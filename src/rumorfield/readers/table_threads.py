@@ -33,7 +33,7 @@ def _post_ids(posts: pl.DataFrame, where: str) -> pl.Series:
     names = [name for name in ("user_id", "created_at", "delay_seconds", "word_counts", "text") if name in has]
     # Physical values, since the way a time prints may change between versions of Polars.
     parts = (pl.col(name).to_physical().cast(pl.String).str.strip_chars().replace("", None) for name in names)
-    contents = posts.select(pl.concat_str(parts, separator="\t", ignore_nulls=True)).to_series()
+    contents = posts.select(pl.concat_str(parts, separator="\t", ignore_nulls=True).str.normalize()).to_series()
     return pl.Series([hashlib.sha256(content.encode()).hexdigest()[:16] for content in contents], dtype=pl.String)
 
 

@@ -3,18 +3,22 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import takewhile
+from itertools import product, takewhile
 
 import polars as pl
 
 from rumorfield.corpus.schema import TIME
 from rumorfield.errors import InputError, first_line
+from rumorfield.readers.table_names import find_column, plain
 from rumorfield.readers.table_sheet import Sheet
 from rumorfield.readers.table_values import trimmed
 
-# Polars reads these about 100 times faster than dateutil, which takes the rest.
-_COMMON = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f"]
-_COMMON += ["%a %b %d %H:%M:%S %z %Y"]
+# Polars reads these about 100 times faster than dateutil, which takes the rest; those of fixed width 8 times again.
+_COMMON = [
+    *map("".join, product(["%Y-%m-%d"], "T ", ["%H:%M:%S"], ["", ".%3f", ".%6f"], ["", "Z", "+0000", "+00:00"])),
+    *map("".join, product(["%Y-%m-%d"], "T ", ["%H:%M:%S%.f"], ["", "%#z"])),
+    "%a %b %d %H:%M:%S %z %Y",
+]
 _YEAR_LAST = r"(?:^|\s)(\d{1,2})[/.\-] ?(\d{1,2})[/.\-] ?\d{2,4}(?:\D|$)"
 # From 1990 to 2100, a number's size tells its unit.
 _FIRST_SECOND, _LAST_SECOND = 631_152_000, 4_102_444_800
@@ -25,6 +29,8 @@ _FIRST_YEAR = 1900
 def as_time(column: pl.Series, sheet: Sheet, ours: str, spelling: str | None) -> pl.Series:
     if column.dtype in (pl.Datetime, pl.Date):
         return column.cast(TIME)
+    if column.dtype == pl.String and not spelling and (times := _common(column)).null_count() == column.null_count():
+        return times
     text = trimmed(column, sheet)
     option = f"--column '{ours}={column.name}"
     if spelling and "%" in spelling:
@@ -48,6 +54,17 @@ def as_time(column: pl.Series, sheet: Sheet, ours: str, spelling: str | None) ->
     return times.alias(column.name)
 
 
+def with_clock(dates: pl.Series, sheet: Sheet) -> pl.Series:
+    """Some exports put the day under `date` and the hour under `time`."""
+    if plain(dates.name) != "date" or not (name := find_column(sheet.frame.columns, ["time"], sheet.where)):
+        return dates
+    clocks, days = sheet.frame[name], trimmed(dates, sheet).str.replace(r" 00:00:00(\.0+)?$", "")
+    clocks = trimmed(clocks.dt.time() if clocks.dtype == pl.Datetime else clocks, sheet)
+    if days.str.contains(":").any() or not clocks.str.contains(r"^\d\d?:\d\d").all():
+        return dates
+    return (days + (" " + clocks).fill_null("")).alias(dates.name)
+
+
 def _formatted(text: pl.Series, spelling: str) -> pl.Series:
     try:
         return text.str.to_datetime(spelling, time_unit="us", time_zone="UTC", strict=False, cache=False)
@@ -59,8 +76,8 @@ def _formatted(text: pl.Series, spelling: str) -> pl.Series:
 
 def _common(text: pl.Series) -> pl.Series:
     # %Y would take the 03 of 03-04-20 for a year.
-    sample = text.drop_nulls().head(100)
-    if not sample.str.contains(_YEAR_LAST).any():
+    sample = text.gather_every(len(text) // 500 + 1).drop_nulls()
+    if len(sample) and not sample.str.contains(_YEAR_LAST).any():
         for spelling in _COMMON:
             if not _formatted(sample, spelling).has_nulls():
                 times = _formatted(text, spelling)

@@ -23,7 +23,10 @@ def as_text(column: pl.Series, sheet: Sheet) -> pl.Series:
 
 
 def trimmed(column: pl.Series, sheet: Sheet, missing: list[str] = _NO_VALUE) -> pl.Series:
-    text = as_text(column, sheet).str.strip_chars()
+    return _nulled(as_text(column, sheet).str.strip_chars(), missing)
+
+
+def _nulled(text: pl.Series, missing: list[str]) -> pl.Series:
     is_missing = text.is_in(missing)
     return text.set(is_missing.fill_null(False), None) if is_missing.any() else text
 
@@ -44,8 +47,9 @@ def as_id(column: pl.Series, sheet: Sheet, ours: str | None) -> pl.Series:
         problem += f" Or name an intact column with --column {ours}=THEIRS, or do without: --column {ours}="
     if column.dtype == pl.Float32:
         sheet.refuse(column, column.fill_nan(None).abs() >= 2**24, problem)
-    ids = trimmed(column, sheet)
-    if ids.str.contains(r"[.,+]").any():
+    ids = _nulled(as_text(column, sheet), _NO_VALUE)
+    if ids.str.contains("[^0-9A-Za-z_-]").any():
+        ids = trimmed(ids, sheet)
         sheet.refuse(ids, ids.str.contains(_ROUNDED), problem)
         ids = _without_point(ids)
     # One id may end in zeros by chance; a column of them does not.
