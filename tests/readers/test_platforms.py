@@ -1,6 +1,7 @@
 """The traps in each platform's exports."""
 
 import json
+import shutil
 
 import pytest
 from helpers import write_files
@@ -55,6 +56,14 @@ def test_a_folder_of_two_platforms_needs_a_format(tmp_path, caplog):
         rf.read(tmp_path)
     assert rf.read(tmp_path, format="reddit").repairs == {"other_file": 1}
     assert "b.json" in caplog.text
+
+
+def test_a_name_picks_exports_or_a_table_from_an_archive(tmp_path):
+    files = {"a/1.json": lines(CHAINS["reddit"]), "b/1.json": lines(CHAINS["bluesky"]), "c.csv": "id,text\n7,hi\n"}
+    archive = shutil.make_archive(tmp_path / "all", "zip", write_files(tmp_path / "all", files))
+    assert [rf.read(f"{archive}/{name}").ids[0] for name in ("a", "b/1.json", "c.csv")] == ["t3_1", uri(1), "7"]
+    with pytest.raises(InputError, match="does not exist"):
+        rf.read(f"{archive}/d")
 
 
 def test_a_table_that_talks_about_an_export_stays_a_table(read):

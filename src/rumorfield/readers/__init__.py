@@ -79,7 +79,14 @@ def _read_path(path: Path, format: str | None, options: Options) -> Corpus:
     with open_files(container) as files:
         if container != path and files.is_single:
             raise missing
-        reader, found = _choose(files, format, options, path.relative_to(container).as_posix())
+        wanted = path.relative_to(container).as_posix()
+        if wanted != "." and not any(reader.find(files) for reader in _BENCHMARKS.values()):
+            # Tables and exports are read all together, so a name picks files, not a corpus.
+            picked = {name: content for name, content in files.contents.items() if f"/{wanted}/" in f"/{name}/"}
+            if not picked:
+                raise missing
+            files, wanted = replace(files, contents=picked), "."
+        reader, found = _choose(files, format, options, wanted)
         try:
             return _build(reader.read(files, found, options), str(path))
         except pl.exceptions.PolarsError as error:
