@@ -35,6 +35,13 @@ def as_parquet(name):
     return path
 
 
+def trained(corpus, model):
+    folder = WORK / f"{corpus}.{model}"
+    if not folder.exists():
+        run(*COMMAND, "train", as_parquet(corpus), "--model", model, "--out", folder)
+    return folder
+
+
 def run(*command):
     """Wall seconds and peak GB of a whole process."""
     with tempfile.TemporaryFile() as errors:

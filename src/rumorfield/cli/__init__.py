@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rumorfield.cli import convert, demo, evaluate, explain, fetch, inspect, models, predict, reproduce, train
+from rumorfield.cli import convert, demo, evaluate, explain, fetch, inspect, models, predict, reproduce, serve, train
 from rumorfield.cli.screen import say
 from rumorfield.errors import InputError
 
@@ -27,6 +27,7 @@ for command in (
     explain.explain,
     evaluate.evaluate,
     reproduce.reproduce,
+    serve.serve,
     models.models,
 ):
     app.command()(command)

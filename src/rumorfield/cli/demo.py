@@ -1,9 +1,11 @@
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from rumorfield.cli import options
+from rumorfield.cli import serve as desk
 from rumorfield.cli.predict import print_ranking
 from rumorfield.cli.screen import say
 
@@ -13,6 +15,8 @@ _MARK = "SIMULATED.txt"
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where to leave the model and the tables.")] = Path("demo"),
     seed: options.Seed = 0,
+    serve: Annotated[bool, Option("--serve", help="Then open the review desk, filled with the new ones.")] = False,
+    port: options.Port = 8000,
 ) -> None:
     """Train and score on a simulated corpus. Downloads nothing."""
     import numpy as np
@@ -26,6 +30,8 @@ def demo(
     from rumorfield.reports.ranking import write_ranking
 
     options.check_own_folder(out, _MARK)
+    if serve:
+        desk.require_extra()
     fitting.check_seed(seed)
     corpus = simulate(seed=seed)
     is_new = np.isin(story_numbers(corpus) % 10, (3, 4))
@@ -47,3 +53,9 @@ def demo(
     say(f"Shape your own data like {out / 'labeled.csv'} and {out / 'new.csv'}, then:")
     say(f"  rumorfield train {out / 'labeled.csv'} --out my-model")
     say(f"  rumorfield predict my-model {out / 'new.csv'}")
+    if serve:
+        from rumorfield.desk.store import Store
+
+        with closing(Store(out / "desk.sqlite")) as store:
+            store.add_posts(new.posts)
+        desk.serve(out / "model", out / "desk.sqlite", port)

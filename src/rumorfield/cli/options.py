@@ -13,7 +13,12 @@ if TYPE_CHECKING:
 
 REPORT_MARK = ".rumorfield-report"
 
-Data = Annotated[str, Argument(metavar="DATA", help="A file, folder or archive.", show_default=False)]
+Data = Annotated[
+    str,
+    Argument(
+        metavar="DATA", help="A file, folder or archive; a post's link; a fetched corpus's name.", show_default=False
+    ),
+]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that train wrote.", show_default=False)]
 Format = Annotated[str | None, Option(metavar="NAME", help="The data's format, if it is not recognized.")]
 Columns = Annotated[list[str] | None, Option("--column", metavar="OURS=THEIRS", help="Which column is which.")]
@@ -27,6 +32,7 @@ Independent = Annotated[bool, Option("--independent", help="Score each conversat
 Positive = Annotated[list[str] | None, Option(metavar="LABEL", help="A label that counts toward risk. Repeatable.")]
 Prior = Annotated[float | None, Option(metavar="0.02", help="The share of positives to expect.")]
 Features = Annotated[list[str] | None, Option("--feature", metavar="COLUMN", help="A column of yours as evidence.")]
+Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="The desk's port; 0 picks a free one.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

@@ -1,14 +1,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from rumorfield.cli import options
 from rumorfield.cli.screen import say
 
 
 def train(
-    data: options.Data,
+    data: Annotated[list[str], Argument(metavar="DATA...", help="Files, folders, archives or a desk's database.")],
     out: Annotated[Path, Option(metavar="MODEL", help="The folder to write.")],
     model: Annotated[str | None, Option(metavar="NAME", help="See: rumorfield models")] = None,
     settings: options.Settings = None,
@@ -22,13 +22,14 @@ def train(
     device: options.Device = None,
 ) -> None:
     """Fit a model to labeled conversations."""
+    from rumorfield.corpus.combine import combine
     from rumorfield.models import fitting, registry, storage
     from rumorfield.progress import show_progress
 
     name = model or registry.DEFAULT
     given = options.model_settings(settings, [name], feature)
     storage.check_replaceable(out)
-    corpus = options.read_data(data, format, column, labels, deadline, max_posts)
+    corpus = combine([options.read_data(one, format, column, labels, deadline, max_posts) for one in data])
     with show_progress():
         detector = fitting.train(corpus, name, seed=seed, device=device, **given)
     detector.save(out)

@@ -20,7 +20,7 @@ from rumorfield.features.stories import story_names
 from rumorfield.models.detector import Labels, source_columns
 from rumorfield.models.fitting import check_seed, labeled_part, targets_of, task_for
 from rumorfield.models.registry import DEFAULT
-from rumorfield.models.risk import positive_mask, prior_weights
+from rumorfield.models.risk import check_prior, positive_mask
 from rumorfield.progress import track
 from rumorfield.readers import read
 
@@ -102,7 +102,7 @@ def evaluate(
     corpus = labeled_part(read(data)).cut(deadline, max_posts)
     labels, targets = targets_of(corpus, fewest=FOLDS)
     is_positive = positive_mask(labels, np.bincount(targets), positive)
-    prior_weights(is_positive, np.bincount(targets), prior)  # a bad prior is refused before the long part
+    check_prior(prior)
     slices = source_columns(corpus, by).drop("posts", "text").cast(pl.String).rename(lambda name: f"by {name}")
     slices = pl.DataFrame([*slices, corpus.ids])
     if folds is None:

@@ -39,6 +39,12 @@ class Memory:
     def __getitem__(self, rows: Array) -> "Memory":
         return Memory(self.links[rows], self.targets[rows], self.classes)
 
+    def extended(self, links: Links, targets: Array) -> "Memory":
+        """With more labeled conversations, whose labels replace any that it had for them."""
+        known = self.rows_of(links)
+        kept = self[np.setdiff1d(np.arange(len(self)), known)] if (known >= 0).any() else self
+        return Memory(Links.stacked([kept.links, links]), np.concatenate([kept.targets, targets]), self.classes)
+
     @property
     def counts(self) -> Array:
         return np.bincount(self.targets, minlength=self.classes)

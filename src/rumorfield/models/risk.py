@@ -32,12 +32,16 @@ def positive_mask(labels: Sequence[str], counts: Array, named: str | Sequence[st
     return mask
 
 
+def check_prior(prior: float | None) -> None:
+    if prior is not None and not 0 < prior < 1:
+        raise InputError(f"--prior is {prior}. Give the expected share of positives, between 0 and 1, such as 0.02.")
+
+
 def prior_weights(is_positive: Array, counts: Array, prior: float | None) -> Array:
     """For each label, the factor that takes the positives' share from that in `counts` to `prior`."""
     if prior is None:
         return np.ones(len(counts))
-    if not 0 < prior < 1:
-        raise InputError(f"--prior is {prior}. Give the expected share of positives, between 0 and 1, such as 0.02.")
+    check_prior(prior)
     share = counts[is_positive].sum() / counts.sum()
     weights: Array = np.where(is_positive, prior / share, (1 - prior) / (1 - share))
     return weights

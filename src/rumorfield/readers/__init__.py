@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from rumorfield.corpus import Corpus, build_corpus
 from rumorfield.errors import InputError, first_line, unknown
 from rumorfield.readers import pheme, rvnn, table, twitter15, weibo
 from rumorfield.readers.base import Found, Options, Reader, Reading
+from rumorfield.readers.desk import is_database, read_desk
 from rumorfield.readers.fetch import PUBLISHED, fetched
 from rumorfield.readers.files import Files, open_files
 from rumorfield.readers.labels import read_conversation_file, with_labels
@@ -70,6 +72,24 @@ def read(
 
 
 def _read_path(path: Path, format: str | None, options: Options) -> Corpus:
+    reading = read_unrepaired(path, format, options)
+    with _naming_bad_values(path):
+        return _build(reading, str(path))
+
+
+@contextmanager
+def _naming_bad_values(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{path} has a value that cannot be read: {first_line(error)}. Correct it.") from None
+
+
+def read_unrepaired(path: Path, format: str | None = None, options: Options | None = None) -> Reading:
+    """The posts as the file has them."""
+    if is_database(path):
+        return read_desk(path)
+    options = options or Options()
     if format is not None and format not in READERS:
         raise unknown("format", format, READERS)
     container = next(place for place in (path, *path.parents) if place.exists())
@@ -87,10 +107,8 @@ def _read_path(path: Path, format: str | None, options: Options) -> Corpus:
                 raise missing
             files, wanted = replace(files, contents=picked), "."
         reader, found = _choose(files, format, options, wanted)
-        try:
-            return _build(reader.read(files, found, options), str(path))
-        except pl.exceptions.PolarsError as error:
-            raise InputError(f"{path} has a value that cannot be read: {first_line(error)}. Correct it.") from None
+        with _naming_bad_values(path):
+            return reader.read(files, found, options)
 
 
 def _formats(files: Files, format: str | None, options: Options) -> dict[str, list[Found]]:

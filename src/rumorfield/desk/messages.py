@@ -1,0 +1,142 @@
+"""What the API takes and gives."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import polars as pl
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from rumorfield.corpus import limits
+from rumorfield.corpus.schema import COLUMNS, IS_SOURCE, WORKING_COLUMNS
+
+MOST_POSTS = 50_000
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1900 < moment.year < 3000:
+        raise ValueError("the year must lie between 1900 and 3000")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _not_ours(name: str) -> str:
+    if name in (*COLUMNS, *WORKING_COLUMNS, IS_SOURCE):
+        raise ValueError("this is the name of a built-in column")
+    return name
+
+
+Id = Annotated[str, Field(min_length=1, max_length=2000)]
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Count = Annotated[float, Field(ge=0, le=1e15)]
+ColumnName = Annotated[str, Field(pattern=r"^\w[\w .-]{0,99}$"), AfterValidator(_not_ours)]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class PostKey(Message):
+    conversation_id: Id
+    post_id: Id
+
+
+class Post(PostKey):
+    parent_id: Id | None = None
+    user_id: Id | None = None
+    created_at: Moment | None = Field(None, description="UTC, unless it names a zone")
+    text: str | None = Field(None, max_length=limits.TEXT_CHARACTERS)
+    delay_seconds: float | None = Field(None, ge=-1e10, le=1e10)
+    is_repost: bool | None = None
+    is_source: bool | None = Field(None, description="Needed only if the source names a parent")
+    user_followers: Count | None = None
+    user_following: Count | None = None
+    user_posts: Count | None = None
+    user_verified: bool | None = None
+    user_created_at: Moment | None = None
+    extra: dict[ColumnName, Annotated[str, Field(max_length=2000)]] | None = Field(
+        None, max_length=50, description="Your own columns, for a model trained with --feature"
+    )
+
+
+class Posts(Message):
+    posts: list[Post] = Field(min_length=1, max_length=MOST_POSTS)
+
+    def frame(self) -> pl.DataFrame:
+        kinds = COLUMNS | {IS_SOURCE: pl.Boolean()}
+        columns = [
+            pl.Series(name, [getattr(post, name) for post in self.posts], kinds[name])
+            for name in Post.model_fields
+            if name in kinds
+        ]
+        extras = [post.extra or {} for post in self.posts]
+        names = sorted({name for extra in extras for name in extra})[:50]
+        return pl.DataFrame(
+            [*columns, *(pl.Series(name, [extra.get(name) for extra in extras], pl.String) for name in names)]
+        )
+
+
+class PostKeys(Message):
+    posts: list[PostKey] = Field(max_length=MOST_POSTS)
+
+
+class NewVerdict(Message):
+    conversation_id: Id
+    label: str = Field(max_length=200)
+    reviewer: str = Field("", max_length=200)
+    note: str = Field("", max_length=5000)
+    link: str | None = Field(None, max_length=2000, pattern=r"^https?://\S+$", description="Shown, never fetched")
+
+
+class Verdict(NewVerdict):
+    id: int
+    at: float
+    undone_at: float | None
+
+
+class Received(BaseModel):
+    received: int
+    changed: int
+    notes: list[str] = []
+
+
+class Item(BaseModel):
+    conversation_id: str
+    text: str | None
+    posts: int
+    growth: int = Field(description="Replies in the hour up to its latest post")
+    risk: float | None
+    label: str | None
+    probabilities: dict[str, float]
+    familiar: float | None
+    priority: float
+    verdict: str | None
+    story: int | None
+    story_size: int
+    pending: bool = Field(description="It waits to be scored again")
+    problem: str | None
+
+
+class Queue(BaseModel):
+    total: int
+    items: list[Item]
+
+
+class Conversation(Item):
+    history: list[dict[str, float]]
+    verdicts: list[Verdict]
+    explanation: dict[str, Any] | None
+    thread: list[dict[str, Any]] = Field(description="Its first 500 written posts, each below its parent")
+
+
+class Health(BaseModel):
+    conversations: int
+    pending: int
+    stale_seconds: float
+    verdicts: dict[str, int]
+    labels: list[str]
+    model: str | None
+    model_problem: str | None
+    training: dict[str, Any]
+
+
+class Problem(BaseModel):
+    detail: str

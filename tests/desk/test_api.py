@@ -1,0 +1,156 @@
+import io
+import sqlite3
+from contextlib import closing
+
+import polars as pl
+import pytest
+from desk_process import as_json, settled, wait_for
+from fastapi.testclient import TestClient
+
+import rumorfield as rf
+from rumorfield.desk import database, guard
+from rumorfield.desk.app import create_app, listen
+from rumorfield.readers.desk import SCHEMA_VERSION
+
+LOCAL = "http://127.0.0.1:8000"
+
+
+@pytest.fixture
+def desk(tmp_path, model):
+    with TestClient(create_app(tmp_path / "desk.sqlite", model), base_url=LOCAL) as client:
+        yield client
+
+
+@pytest.fixture
+def filled(desk, new):
+    assert desk.post("/api/posts", json=as_json(new.posts)).json()["changed"] == len(new.posts)
+    return settled(desk)
+
+
+def risks(items):
+    return {name: item["risk"] for name, item in items.items()}
+
+
+def test_posts_streamed_in_any_order_score_as_predict_independent(desk, model, new):
+    shuffled = new.posts.drop("delay_seconds").sample(fraction=1, shuffle=True, seed=0)
+    for part in shuffled.iter_slices(60):
+        desk.post("/api/posts", json=as_json(part))
+        stored = settled(desk)
+    expected = dict(rf.load(model).predict(new, independent=True).select("conversation_id", "risk").iter_rows())
+    assert risks(stored) == pytest.approx(expected, abs=1e-5)
+    assert desk.post("/api/posts", json=as_json(shuffled)).json()["changed"] == 0
+    stateless = desk.post("/api/score", json=as_json(shuffled)).json()
+    assert {row["conversation_id"]: row["risk"] for row in stateless} == pytest.approx(expected, abs=1e-5)
+    largest = desk.get("/api/conversation", params={"id": new.ids[int(new.sizes.argmax())]}).json()
+    assert len(largest["history"]) > 1
+    assert largest["explanation"]["evidence"]
+
+
+def test_a_verdict_moves_its_story_and_undoing_it_moves_it_back(desk, filled):
+    first = max(filled.values(), key=lambda item: item["story_size"])
+    name = first["conversation_id"]
+    verdict = desk.post("/api/verdicts", json={"conversation_id": name, "label": " Rumor", "note": "checked"}).json()
+    after = settled(desk)
+    story = [other for other, item in filled.items() if item["story"] == first["story"] and other != name]
+    assert sum(after[other]["risk"] - filled[other]["risk"] for other in story) > 0.01
+    assert after[name]["risk"] == pytest.approx(first["risk"], abs=0.01)
+    assert [item["conversation_id"] for item in desk.get("/api/queue?status=decided").json()["items"]] == [name]
+    desk.delete(f"/api/verdicts/{verdict['id']}")
+    assert risks(settled(desk)) == pytest.approx(risks(filled), abs=1e-5)
+    assert desk.get("/api/conversation", params={"id": name}).json()["verdicts"][0]["undone_at"]
+
+
+def test_the_queue_is_ranked_searched_and_paged(desk, filled):
+    items = list(filled.values())
+    assert [item["priority"] for item in items] == sorted((item["priority"] for item in items), reverse=True)
+    assert desk.get("/api/queue?limit=3&offset=2").json() == {"total": len(items), "items": items[2:5]}
+    assert desk.get("/api/queue", params={"search": items[4]["text"].upper()}).json()["items"] == [items[4]]
+    assert desk.get("/api/queue?min_risk=0.5").json()["total"] == sum(item["risk"] >= 0.5 for item in items)
+
+
+def test_export_and_train_take_the_verdicts_as_labels(desk, filled, new, corpus, cli, tmp_path):
+    desk.post("/api/verdicts", json={"conversation_id": new.ids[0], "label": "rumor"})
+    exported = pl.read_parquet(io.BytesIO(desk.get("/api/export?format=parquet").content))
+    assert len(exported) == len(new.posts)
+    assert exported.drop_nulls("label")["conversation_id"].unique().to_list() == [new.ids[0]]
+    corpus.table().filter(pl.col("conversation_id") != new.ids[0]).write_parquet(tmp_path / "old.parquet")
+    cli("train", tmp_path / "old.parquet", tmp_path / "desk.sqlite", "--model", "linear", "--out", tmp_path / "both")
+    assert len(rf.load(tmp_path / "both").memory) == len(corpus)
+
+
+def test_a_new_model_is_taken_up_and_a_damaged_one_is_not(tmp_path, corpus, new):
+    rf.train(corpus, "linear").save(folder := tmp_path / "model")
+    with TestClient(create_app(tmp_path / "desk.sqlite", folder), base_url=LOCAL) as desk:
+
+        def model_in_use():
+            assert desk.post("/api/score", json=as_json(new.posts[:3])).status_code == 200
+            return desk.get("/api/health").json()
+
+        rf.train(corpus, "dtc").save(folder)
+        wait_for(lambda: model_in_use()["model"] == "dtc")
+        (folder / "model.json").write_text("{")
+        assert "damaged" in wait_for(lambda: model_in_use()["model_problem"])
+        assert desk.post("/api/train").status_code == 400
+
+
+def test_deleting_and_erasing_leave_no_text(desk, filled, new):
+    gone, erased = new.ids[:2]
+    desk.post("/api/verdicts", json={"conversation_id": gone, "label": "rumor"})
+    assert desk.delete("/api/conversation", params={"id": gone}).status_code == 204
+    desk.post("/api/posts/erase", json={"posts": [{"conversation_id": erased, "post_id": erased}]})
+    after = settled(desk)
+    assert gone not in after
+    assert (after[erased]["text"], after[erased]["posts"]) == (None, filled[erased]["posts"])
+    assert desk.get("/api/health").json()["verdicts"] == {}
+
+
+def test_an_upload_is_stored_as_received_so_a_late_parent_finds_its_reply(desk):
+    for rows in ("c,c,,first\nc,b,a,third", "c,a,c,second"):
+        desk.post("/api/upload", content=f"conversation_id,post_id,parent_id,text\n{rows}\n")
+    assert [post["depth"] for post in desk.get("/api/conversation?id=c").json()["thread"]] == [0, 1, 2]
+    assert desk.post("/api/upload", content=b"\x00\x01").status_code == 400
+
+
+def test_text_stays_text_in_the_page(desk):
+    markup = '"><img src=x onerror=alert(1)>'
+    desk.post("/api/posts", json={"posts": [dict.fromkeys(("conversation_id", "post_id", "user_id", "text"), markup)]})
+    verdict = {"conversation_id": markup, "label": "rumor", "note": markup, "reviewer": markup}
+    assert desk.post("/api/verdicts", json=verdict | {"link": "javascript:alert(1)"}).status_code == 422
+    desk.post("/api/verdicts", json=verdict)
+    page = desk.get("/api/conversation.html", params={"id": markup})
+    assert "&lt;img" in page.text
+    assert "<img" not in page.text
+    assert "default-src 'none'" in page.headers["content-security-policy"]
+    assert "/api/verdicts" in desk.get("/docs").text
+
+
+def test_other_hosts_other_origins_and_large_bodies_are_refused(desk, monkeypatch):
+    assert desk.get("/api/queue", headers={"Host": "other.example"}).status_code == 403
+    assert desk.post("/api/train", headers={"Origin": "http://other.example"}).status_code == 403
+    assert desk.get("/api/queue", headers={"Origin": LOCAL}).status_code == 200
+    monkeypatch.setattr(guard, "UPLOAD_BYTES", 10)
+    assert desk.post("/api/upload", content=b"x" * 11).status_code == 413
+    assert desk.post("/api/upload", content=iter([b"x" * 11])).status_code == 413
+
+
+def test_a_reachable_desk_needs_a_token(tmp_path):
+    with pytest.raises(rf.InputError, match="RUMORFIELD_TOKEN"):
+        listen("127.0.0.1", 0, None, hosts=["desk.example"])
+    with TestClient(create_app(tmp_path / "desk.sqlite", token="s" * 16), base_url=LOCAL) as desk:
+        assert desk.get("/api/queue").status_code == 401
+        assert desk.get("/api/queue", headers={"Authorization": "Bearer " + "s" * 16}).status_code == 200
+
+
+def test_migrations_keep_the_data_and_other_databases_are_refused(tmp_path, new, monkeypatch):
+    assert len(database.MIGRATIONS) == SCHEMA_VERSION
+    with TestClient(create_app(path := tmp_path / "desk.sqlite"), base_url=LOCAL) as desk:
+        desk.post("/api/posts", json=as_json(new.posts))
+    monkeypatch.setattr(database, "MIGRATIONS", [*database.MIGRATIONS, "ALTER TABLE posts ADD COLUMN later"])
+    with closing(database.Database(path)) as migrated, migrated.reading() as connection:
+        assert connection.execute("SELECT count(*), count(later) FROM posts").fetchone() == (len(new.posts), 0)
+    with pytest.raises(rf.InputError, match="Upgrade"):
+        create_app(path)
+    with closing(sqlite3.connect(tmp_path / "other.sqlite")) as other:
+        other.execute("CREATE TABLE mine (x)")
+    with pytest.raises(rf.InputError, match="not a review desk"):
+        create_app(tmp_path / "other.sqlite")

@@ -1,0 +1,41 @@
+"""A real desk in its own process, on a free loopback port."""
+
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import httpx
+
+
+@contextmanager
+def running_desk(database, *arguments, port=0):
+    command = [sys.executable, "-m", "rumorfield", "serve", *map(str, arguments), "--db", database, "--port", str(port)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            greeting = process.stderr.readline()
+            url = re.search(r"http://\S+", greeting)
+            assert url, greeting + process.stderr.read()
+            with httpx.Client(base_url=url[0], timeout=60, trust_env=False) as client:
+                client.process = process
+                yield client
+        finally:
+            process.kill()
+
+
+def wait_for(condition, seconds=60):
+    end = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < end, "it did not happen in time"
+        time.sleep(0.05)
+    return found
+
+
+def settled(client):
+    wait_for(lambda: client.get("/api/health").json()["pending"] == 0)
+    return {item["conversation_id"]: item for item in client.get("/api/queue?status=all&limit=1000").json()["items"]}
+
+
+def as_json(posts):
+    return {"posts": [row | {"created_at": row["created_at"].isoformat()} for row in posts.to_dicts()]}
