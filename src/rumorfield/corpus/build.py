@@ -61,9 +61,12 @@ def _tidy_text(posts: pl.DataFrame, name: str) -> pl.Series:
 
 def _stated(posts: pl.DataFrame, column: str, starts: Array) -> pl.DataFrame:
     """The distinct values that each conversation's rows give. `starts` is where the conversation changes."""
-    runs = posts[column].rle().struct.field("len").to_numpy()
-    changes = np.concatenate([starts, np.cumsum(runs[:-1], dtype=np.int64)])
-    values = posts.select("_conversation", column)[np.sort(changes)].drop_nulls().unique()
+    lengths, stated = posts[column].rle().struct.unnest().select("len", "value")
+    ends = np.cumsum(lengths.to_numpy(), dtype=np.int64)
+    rows = np.concatenate([starts, ends[:-1]])
+    values = pl.DataFrame(
+        [posts["_conversation"].gather(rows), stated.gather(np.searchsorted(ends, rows, "right")).alias(column)]
+    ).drop_nulls()
     if column == "label":
         values = values.with_columns(tidy_label(pl.col(column)))
     return values.drop_nulls().unique()

@@ -37,7 +37,7 @@ def repair(posts: pl.DataFrame, repairs: Counter[str]) -> Forest:
     conversation = posts["_conversation"].to_numpy()
     own_source = source[conversation]
     if len(posts) > given:
-        parent = _parent_rows(posts := _with_keys(posts))
+        parent = _parent_rows(posts := _with_keys(posts.drop("_key", "_parent_key")))
 
     rows = np.arange(len(posts))
     is_reply = own_source != rows
@@ -86,11 +86,9 @@ def with_parent_ids(posts: pl.DataFrame, parent: Array) -> pl.DataFrame:
 
 def _with_keys(posts: pl.DataFrame) -> pl.DataFrame:
     """Joining on one 64-bit hash is several times faster than on two strings."""
-    conversation = pl.col("_conversation").hash(1)
-    return posts.with_columns(
-        _key=pl.col("post_id").hash() ^ conversation,
-        _parent_key=pl.when(pl.col("parent_id").is_not_null()).then(pl.col("parent_id").hash() ^ conversation),
-    )
+    conversation = posts["_conversation"].hash(1)
+    own, parent = (posts[name].hash().rechunk() ^ conversation for name in ("post_id", "parent_id"))
+    return posts.hstack([own.alias("_key"), parent.set(posts["parent_id"].is_null(), None).alias("_parent_key")])
 
 
 def _without_duplicates(posts: pl.DataFrame, repairs: Counter[str]) -> pl.DataFrame:

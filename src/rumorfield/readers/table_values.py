@@ -48,7 +48,9 @@ def as_id(column: pl.Series, sheet: Sheet, ours: str | None) -> pl.Series:
     if column.dtype == pl.Float32:
         sheet.refuse(column, column.fill_nan(None).abs() >= 2**24, problem)
     ids = _nulled(as_text(column, sheet), _NO_VALUE)
-    if ids.str.contains("[^0-9A-Za-z_-]").any():
+    # One search through all the ids together is several times faster than one through each.
+    together = ids.str.join("").item()
+    if not together.isascii() or any(mark in together for mark in " \t\r\n.,+"):
         ids = trimmed(ids, sheet)
         sheet.refuse(ids, ids.str.contains(_ROUNDED), problem)
         ids = _without_point(ids)
