@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 
@@ -228,3 +229,10 @@ def test_a_date_and_a_time_column_are_one_time(read, content):
 def test_one_post_with_a_list_is_not_a_list_of_posts(read):
     corpus = read('{"id": 1, "text": "a", "user": {"id": 7}, "images": [{"id": 2, "text": "alt"}]}')
     assert corpus.posts.select("post_id", "user_id", "text").rows() == [("1", "7", "a")]
+
+
+def test_a_path_inside_an_archive_picks_one_table(tmp_path):
+    folder = write_files(tmp_path / "in", {"train.csv": "id,text\n1,a\n", "test.csv": "id,text\n2,b\n"})
+    archive = shutil.make_archive(tmp_path / "all", "zip", folder)
+    assert rf.read(archive).ids.to_list() == ["1", "2"]
+    assert rf.read(f"{archive}/test.csv").ids.to_list() == ["2"]

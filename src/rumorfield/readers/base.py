@@ -23,10 +23,6 @@ class Found:
     name: str
     members: list[str]
 
-    def part(self, wanted: str) -> "Found":
-        """Only the members that are named `wanted`, or lie in a folder of that name."""
-        return Found(wanted, [name for name in self.members if f"/{wanted}/" in f"/{name}/"])
-
 
 @dataclass(frozen=True)
 class Reading:
