@@ -1,0 +1,107 @@
+"""What waits to be sent to the desk. Nothing leaves until the desk has acknowledged it."""
+
+import re
+import ssl
+from collections import Counter
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+import httpx
+import orjson
+
+from rumorfield.corpus import limits
+from rumorfield.errors import InputError, first_line
+
+BATCH_POSTS, BATCH_BYTES, MOST_WAITING = 1000, 8 << 20, 100_000
+_ID_CHARACTERS = 2000
+_IDS = ("conversation_id", "post_id", "parent_id", "user_id")
+_FIELDS = (*_IDS, "created_at", "text", "is_repost", "is_source")
+_PROFILE = ("user_followers", "user_following", "user_posts", "user_verified", "user_created_at")
+
+Key = tuple[str, str]
+
+
+class DeskError(InputError):
+    """The desk cannot be reached, or refuses."""
+
+
+def _acceptable(name: str, value: Any) -> Any:
+    """One value that the desk refuses would hold up its whole batch for good."""
+    if isinstance(value, datetime):
+        return value if 1900 < value.year < 3000 else None
+    if isinstance(value, float):
+        return value if 0 <= value <= 1e15 else None
+    if isinstance(value, str):
+        return value[: _ID_CHARACTERS if name in _IDS else limits.TEXT_CHARACTERS]
+    return value
+
+
+def _encoded(row: dict[str, Any]) -> bytes:
+    values = {name: _acceptable(name, row.get(name)) for name in (*_FIELDS, *_PROFILE)}
+    return orjson.dumps({name: value for name, value in values.items() if value is not None})
+
+
+class Outbox:
+    def __init__(self, url: str, token: str | None) -> None:
+        if not re.fullmatch(r"https?://[^/?#@\s]+(/[^?#\s]*)?", url, re.IGNORECASE):
+            raise InputError("--to is not the address of a desk. Write it like http://127.0.0.1:8000.")
+        if token and not (token.isascii() and token.isprintable() and token == token.strip()):
+            raise InputError("RUMORFIELD_TOKEN cannot be sent. Use printable ASCII, with no space at either end.")
+        self.url = url.rstrip("/")
+        self.sent: Counter[str] = Counter()
+        self._posts: dict[Key, bytes] = {}
+        self._erasures: dict[Key, bytes] = {}
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        # No proxy and no redirect, so that the token goes to the desk only.
+        self._http = httpx.Client(headers=headers, timeout=60, trust_env=False, verify=ssl.create_default_context())
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __len__(self) -> int:
+        return len(self._posts) + len(self._erasures)
+
+    def add(self, row: dict[str, Any]) -> None:
+        key = row["conversation_id"], row["post_id"]
+        self._erasures.pop(key, None)
+        self._posts[key] = _encoded(row)
+
+    def erase(self, conversation: str, post: str) -> None:
+        self._posts.pop((conversation, post), None)
+        self._erasures[conversation, post] = _encoded({"conversation_id": conversation, "post_id": post})
+
+    def check(self) -> None:
+        self._ask("GET", "health", None, "conversations")
+
+    def flush(self) -> None:
+        for path, waiting in (("posts/erase", self._erasures), ("posts", self._posts)):
+            while waiting:
+                batch, size = {}, 0
+                for key, post in islice(waiting.items(), BATCH_POSTS):
+                    batch[key] = post
+                    if (size := size + len(post)) > BATCH_BYTES:
+                        break
+                self._ask("POST", path, b'{"posts":[%b]}' % b",".join(batch.values()), "received")
+                self.sent[path] += len(batch)
+                for key in batch:
+                    del waiting[key]
+
+    def _ask(self, method: str, path: str, body: bytes | None, expected: str) -> None:
+        try:
+            response = self._http.request(method, f"{self.url}/api/{path}", content=body)
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            raise DeskError(
+                f"The desk at {self.url} cannot be reached ({first_line(error)}). Check --to, and that it runs."
+            ) from None
+        answer: dict[str, Any] = {}
+        with suppress(ValueError, TypeError):
+            answer = dict(response.json())
+        if response.status_code == 401:
+            raise DeskError(f"The desk at {self.url} wants its token. Set RUMORFIELD_TOKEN to it.")
+        if not response.is_success:
+            detail = str(answer.get("detail", response.reason_phrase))[:200].rstrip(".")
+            raise DeskError(f"The desk at {self.url} answered {response.status_code} ({detail}). Check --to.")
+        if expected not in answer:
+            raise DeskError(f"{self.url} does not answer as a desk does. Check --to.")

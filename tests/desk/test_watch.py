@@ -1,0 +1,269 @@
+import json
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+from test_links import loopback
+from test_platforms_fixtures import skeet, toot, uri
+
+from rumorfield.cli.watch import watch as command
+from rumorfield.desk import messages, watch, watch_client, watch_outbox
+from rumorfield.desk.watch import Watcher, read_links
+from rumorfield.desk.watch_client import PoliteClient
+from rumorfield.desk.watch_outbox import DeskError, Outbox
+from rumorfield.errors import InputError
+from rumorfield.readers.links import client
+
+THREADS = ["https://bsky.app/profile/ann.example/post/1", "{}/@ann/1"]
+ACCOUNTS = ["https://bsky.app/profile/ann.example", "{}/@ann"]
+
+
+class Platform:
+    """Both platforms over one tree. `cut` posts exist, but threads leave them out."""
+
+    def __init__(self):
+        self.parents, self.cut, self.more = {1: None, 2: 1, 3: 2}, set(), {}
+
+    def below(self, number):
+        return [n for n, parent in self.parents.items() if parent == number and n not in self.cut]
+
+    def view(self, n):
+        return skeet(n, self.parents[n], map(self.view, self.below(n)), self.root(n), replyCount=len(self.below(n)))
+
+    def root(self, n):
+        return self.root(self.parents[n]) if self.parents.get(n) else n
+
+    def status(self, n):
+        return toot(n, self.parents[n], replies_count=len(self.below(n)), **self.more.get(n, {}))
+
+    def descendants(self, number):
+        return [status for n in self.below(number) for status in (self.status(n), *self.descendants(n))]
+
+    def __call__(self, path, query):
+        own = [n for n, parent in self.parents.items() if not parent]
+        if path.endswith(("resolveHandle", "lookup")):
+            return 200, {"did": "did:plc:ann", "id": "7"}
+        if path.endswith("getAuthorFeed"):
+            return 200, {"feed": [*map(self.view, own), skeet(50, uri="at://did:plc:bob/app.bsky.feed.post/50")]}
+        if path == "/api/v1/accounts/7/statuses":
+            return 200, [*map(self.status, own), toot(50, reblog=toot(51)), toot(52, visibility="private")]
+        if path.endswith("getPostThread"):
+            number = int(query["uri"].removeprefix(uri("")))
+            return (200, {"thread": self.view(number)}) if number in self.parents else (400, {"error": "NotFound"})
+        if (number := int(path.split("/")[4])) not in self.parents:
+            return 404, {"error": "Record not found"}
+        if path.endswith("/context"):
+            above = [self.status(self.parents[number])] if self.parents[number] in self.parents else []
+            return 200, {"ancestors": above, "descendants": self.descendants(number)}
+        return 200, self.status(number)
+
+
+@pytest.fixture
+def desk():
+    desk = SimpleNamespace(status=200, posts=[], erased=[], tokens=set(), batches=[])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            desk.tokens.add(self.headers["Authorization"])
+            self.send_response_only(desk.status)
+            self.end_headers()
+            self.wfile.write(json.dumps({"received": 1, "conversations": 0}).encode())
+
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            if desk.status == 200 and self.path == "/api/posts":
+                desk.batches.append(messages.Posts.model_validate_json(body).posts)
+                desk.posts += desk.batches[-1]
+            elif desk.status == 200 and self.path == "/api/posts/erase":
+                desk.erased += messages.PostKeys.model_validate_json(body).posts
+            self.do_GET()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        desk.url, desk.server = f"http://127.0.0.1:{server.server_port}", server
+        yield desk
+        server.shutdown()
+
+
+def numbers(posts):
+    return sorted(int(post.post_id.rpartition("/")[2]) for post in posts)
+
+
+@pytest.fixture
+def site(monkeypatch, desk, tmp_path):
+    with loopback(monkeypatch) as site, PoliteClient() as polite, closing(Outbox(desk.url, None)) as outbox:
+        site.answer = site.platform = Platform()
+        site.notes, site.waits, site.file = [], [], tmp_path / "links.txt"
+        for module in (client, watch_client):
+            clock = SimpleNamespace(sleep=site.waits.append, time=time.time, monotonic=time.monotonic)
+            monkeypatch.setattr(module, "time", clock)
+        watcher = Watcher(site.file, polite, outbox, site.notes.append)
+
+        def round_(*links):
+            if links:
+                site.file.write_text("\n".join(links).format(*[site.url] * len(links)))
+            desk.posts, desk.erased, site.requests = [], [], []
+            watcher.round()
+            return numbers(desk.posts), numbers(desk.erased)
+
+        site.round = round_
+        yield site
+
+
+@pytest.mark.parametrize("link", THREADS + ACCOUNTS)
+def test_only_what_is_new_or_deleted_is_sent(site, link):
+    assert site.round(link) == ([1, 2, 3], [])
+    site.platform.parents[4] = 1
+    assert site.round() == ([4], [])
+    del site.platform.parents[3]
+    site.platform.cut.add(4)
+    assert site.round() == ([], [3])
+    assert site.round() == ([], [])
+    assert site.notes == []
+
+
+@pytest.mark.parametrize("link", THREADS + ACCOUNTS)
+def test_replies_stay_in_their_conversation_when_its_source_is_deleted(site, desk, link):
+    site.round(link)
+    source = desk.posts[0]
+    del site.platform.parents[1]
+    assert site.round() == ([], [1])
+    assert desk.erased[0].conversation_id == source.conversation_id
+    site.platform.parents[4] = 3
+    assert site.round() == ([4], [])
+    assert desk.posts[0].conversation_id == source.conversation_id
+    site.platform.parents.clear()
+    assert site.round() == ([], [2, 3, 4])
+    assert (site.round(), site.notes) == (([], []), [])
+
+
+def test_an_edit_is_news_and_a_new_follower_is_not(site, desk):
+    site.round(THREADS[1])
+    site.platform.more = {2: {"content": "corrected"}, 3: {"account": toot(3)["account"] | {"followers_count": 8}}}
+    assert site.round() == ([2], [])
+    assert desk.posts[0].text == "corrected"
+
+
+@pytest.mark.parametrize("link", THREADS)
+@pytest.mark.parametrize("failure", [(503, {}), (404, b"<html>"), (401, {}), (200, [1])])
+def test_a_failure_erases_nothing_and_is_tried_again(site, link, failure):
+    site.round(link)
+    site.answer = lambda *_: failure
+    assert (site.round(), len(site.notes)) == (([], []), 1)
+    site.answer, site.platform.parents[4] = site.platform, 1
+    assert site.round() == ([4], [])
+
+
+def test_one_failing_link_does_not_stop_the_others(site):
+    assert site.round("{}/@ann/99", THREADS[1]) == ([1, 2, 3], [])
+    assert "shows no post" in site.notes[0]
+
+
+def test_a_quiet_thread_is_asked_less_and_less(site):
+    assert [n for n in range(1, 100) if site.round(THREADS[1]) and site.requests] == [1, 2, 4, 8, 16, 32, 64, 96]
+
+
+@pytest.mark.parametrize("link", ACCOUNTS)
+def test_an_accounts_feed_wakes_a_quiet_thread(site, link):
+    for _ in range(4):
+        site.round(link)
+    site.platform.parents |= {4: 1, 5: None}
+    assert site.round() == ([4, 5], [])
+
+
+def test_old_threads_of_an_account_are_forgotten():
+    followed = watch._Followed()
+    for number in range(300):
+        followed.take_feed({uri(number): 0})
+    assert len(followed.threads) == watch.THREADS_OF_ACCOUNT
+    assert uri(299) in followed.threads
+
+
+def test_requests_are_spaced_and_a_long_rate_limit_ends_them(site, monkeypatch):
+    monkeypatch.setattr(watch_client, "UNPACED", ())
+    site.round(THREADS[1])
+    assert site.waits == [0, pytest.approx(watch_client.PAUSE, abs=0.5)]
+    site.answer = lambda *_: (429, {}, {"Retry-After": 900})
+    site.round(THREADS[1], "{}/@ann/2")
+    assert (len(site.requests), len(site.notes)) == (1, 2)
+
+
+def test_posts_wait_for_a_desk_that_is_down(site, desk, monkeypatch):
+    monkeypatch.setattr(watch_outbox, "BATCH_POSTS", 2)
+    desk.status = 503
+    with pytest.raises(DeskError, match="503"):
+        site.round(THREADS[0])
+    desk.status, site.answer = 200, lambda *_: (503, {})
+    assert site.round() == ([1, 2, 3], [])
+    assert list(map(len, desk.batches)) == [2, 1]
+
+
+def test_a_value_that_the_desk_would_refuse_is_left_out(site, desk):
+    account = toot(2)["account"] | {"followers_count": -5}
+    site.platform.more = {2: {"created_at": "1800-01-01T00:00:00Z", "account": account}}
+    assert site.round(THREADS[1]) == ([1, 2, 3], [])
+    assert (desk.posts[1].created_at, desk.posts[1].user_followers) == (None, None)
+
+
+def test_the_file_is_read_again_and_a_slip_keeps_the_old_list(site):
+    site.round(THREADS[1])
+    site.platform.parents |= {4: 1, 5: None}
+    assert site.round("oops") == ([4], [])
+    assert "line 1" in site.notes[0]
+    assert site.round("{}/@ann/5") == ([5], [])
+
+
+def test_the_file_as_people_save_it(tmp_path):
+    (path := tmp_path / "links").write_bytes(f"# ours\r\n\r\n {uri(1)} # why\r\n{uri(1)}\r\n".encode("utf-8-sig"))
+    assert read_links(path) == [uri(1)]
+    for text, message in ((f"\n{uri(1)} {uri(2)}", "line 2"), ("@ann", "line 1: '@ann'"), ("# none", "no links")):
+        path.write_text(text)
+        with pytest.raises(InputError, match=message):
+            read_links(path)
+
+
+def test_once_sends_the_token_to_the_desk_only(site, desk, monkeypatch, capsys):
+    monkeypatch.setenv("RUMORFIELD_TOKEN", "invented")
+    site.file.write_text(f"{site.url}/@ann\n{uri(1)}")
+    command(site.file, desk.url + "/", once=True)
+    assert "6 new or changed" in capsys.readouterr().err
+    assert desk.tokens == {"Bearer invented"}
+    assert {request.headers["Authorization"] for request in site.requests} == {None}
+
+
+def test_once_fails_without_a_desk(site, desk):
+    site.file.write_text(uri(1))
+    desk.status = 401
+    for to, every, message in ((desk.url, "5m", "RUMORFIELD_TOKEN"), ("desk", "5m", "--to"), (desk.url, "1s", "10s")):
+        with pytest.raises(InputError, match=message):
+            command(site.file, to, every, once=True)
+    desk.server.shutdown()
+    desk.server.server_close()
+    with pytest.raises(InputError, match="cannot be reached"):
+        command(site.file, desk.url, once=True)
+
+
+def test_the_loop_outlasts_a_desk_that_is_down(site, desk, monkeypatch, capsys):
+    def sleep(seconds):
+        site.waits.append(seconds)
+        if desk.posts:
+            raise KeyboardInterrupt
+        desk.status = 200
+
+    monkeypatch.setattr(watch, "time", SimpleNamespace(sleep=sleep, monotonic=lambda: 0))
+    site.file.write_text(uri(1))
+    desk.status = 503
+    with pytest.raises(KeyboardInterrupt):
+        command(site.file, desk.url, "2m")
+    assert "kept for the next round: 3" in capsys.readouterr().err
+    assert (numbers(desk.posts), site.waits) == ([1, 2, 3], [120, 120])
+
+
+def test_it_needs_no_extra():
+    code = "import sys, rumorfield.desk.watch; print({'fastapi', 'starlette', 'uvicorn', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
