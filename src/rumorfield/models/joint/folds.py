@@ -30,13 +30,17 @@ def _younger(corpus: Corpus, rng: np.random.Generator) -> Corpus:
 
 @dataclass(frozen=True)
 class InnerFolds:
-    """`copies` are the corpus and its cut copy, which share folds. `held` is conversations × folds."""
+    """`copies` are the corpus and its cut copy, which share folds. `held` is conversations × folds.
+
+    `stories` is their effective number: how many of equal size would hold as much evidence.
+    """
 
     copies: list[Corpus]
     copy_weights: list[float]
     held: Array
     fold_weights: Array
     story_weights: Array
+    stories: float
 
     @classmethod
     def of(cls, task: Task, without: Sequence[str]) -> "InnerFolds":
@@ -50,10 +54,13 @@ class InnerFolds:
         fold_weights = np.where(np.arange(held.shape[1]) < len(np.unique(deals[0])), 0.5, 0.25)
         groups = stories * task.classes + task.targets
         story_weights = np.bincount(groups)[groups] ** -0.5
+        effective = len(stories) ** 2 / float((np.bincount(stories) ** 2).sum())
         copies = {task.corpus: 1.0}
         if "cut copies" not in without and task.corpus.is_reply.any():
             copies = {task.corpus: 0.7, _younger(task.corpus, rng): 0.3}
-        return cls(list(copies), list(copies.values()), held, fold_weights, story_weights / story_weights.mean())
+        return cls(
+            list(copies), list(copies.values()), held, fold_weights, story_weights / story_weights.mean(), effective
+        )
 
     def __iter__(self) -> Iterator[Array]:
         return iter(self.held.T)

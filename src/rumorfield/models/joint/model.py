@@ -74,6 +74,7 @@ def weigh(
             [trust for trust, _ in scores],
             np.concatenate(targets),
             np.concatenate(weights),
+            folds.stories,
         )
         for mode, found in situations.items()
     }

@@ -14,35 +14,37 @@ from rumorfield.models.joint.coupling import LINKS, Coupling, Situation
 from rumorfield.nn.sparse import spread
 
 _FIRM, _LOOSE = 30.0, 2.0
-_MOST_STEPS = 30
+_FEW_STORIES = 100
+_STEPS_WHEN_FIRM = 30
 
 
-def _prior(situation: Situation, trust: list[float]) -> list[tuple[Array, Array]]:
+def _prior(situation: Situation, trust: list[float], firm: float) -> list[tuple[Array, Array]]:
     """The center and precision of a Gaussian prior on each part of a Coupling.
 
-    The weights for a new story (context row 0) are held firmly: a corpus has few stories to learn them from.
+    The weights for a new story (context row 0) are held as firmly as stories to learn them from are few.
     """
 
     def by_context(center: Any, precision: float) -> tuple[Array, Array]:
         centers = np.zeros((situation.context.shape[1], len(center)))
         precisions = np.full(centers.shape, precision)
-        centers[0], precisions[0] = center, max(precision, _FIRM)
+        centers[0], precisions[0] = center, max(precision, firm)
         return centers, precisions
 
     classes = situation.scores.shape[2]
     known, peers = ([LINKS[name][side] for name in situation.fields] for side in (0, 1))
-    bias = np.zeros(classes), np.full(classes, _FIRM)
+    bias = np.zeros(classes), np.full(classes, firm)
     return [
         by_context(trust, _LOOSE),
         bias,
         by_context(known, _LOOSE),
-        by_context(peers, 3 * _FIRM),
-        by_context([0], _FIRM),
+        by_context(peers, 3 * firm),
+        by_context([0], firm),
     ]
 
 
-def fit_coupling(situation: Situation, trust: list[float], targets: Array, weights: Array) -> Coupling:
-    prior = _prior(situation, trust)
+def fit_coupling(situation: Situation, trust: list[float], targets: Array, weights: Array, stories: float) -> Coupling:
+    firm = _FIRM * min(max(_FEW_STORIES / stories, 0.1), 1)
+    prior, most_steps = _prior(situation, trust, firm), int(_STEPS_WHEN_FIRM * (_FIRM / firm) ** 0.5)
     center, precision = (np.concatenate([part[side].ravel() for part in prior]) for side in (0, 1))
     starts = offsets_of(np.array([part.size for part, _ in prior]))
     # Steps are scaled to the loss's rough curvature, which L-BFGS would take long to find.
@@ -64,5 +66,5 @@ def fit_coupling(situation: Situation, trust: list[float], targets: Array, weigh
         return fit.item() + pull @ (scale * steps) / 2, scale * (torch.autograd.grad(fit, parameters)[0].numpy() + pull)
 
     with torch.enable_grad():
-        found = minimize(loss, 0 * center, jac=True, method="L-BFGS-B", options={"maxiter": _MOST_STEPS, "ftol": 1e-5})
+        found = minimize(loss, 0 * center, jac=True, method="L-BFGS-B", options={"maxiter": most_steps, "ftol": 1e-5})
     return coupling(center + scale * found.x)
