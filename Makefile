@@ -7,7 +7,7 @@ demo: .venv/.user
 	$(BIN)/rumorfield demo --out demo
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

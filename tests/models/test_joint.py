@@ -81,3 +81,10 @@ def test_the_encoder_reads_each_text_once(corpus, tmp_path, monkeypatch):
     detector = rf.train(corpus, encoder="any", encode_replies=1)
     assert "meaning" in {item["kind"] for item in detector.explain(corpus, corpus.ids[0]).evidence}
     assert len(corpus) < len(read) == len(set(read)) <= 2 * len(corpus)
+
+
+@pytest.mark.parametrize(("column", "risky"), [("is_rumor", "true"), ("veracity", "false"), ("label", "false")])
+def test_risk_follows_what_a_true_or_false_column_means(corpus, column, risky):
+    flags = corpus.table().with_columns(pl.col("label") == "rumor").rename({"label": column})
+    predictions = rf.train(flags, "linear").predict(corpus)
+    assert predictions["risk"].to_list() == pytest.approx(predictions[f"p_{risky}"].to_list())

@@ -5,7 +5,20 @@ import sys
 
 import typer
 
-from rumorfield.cli import convert, demo, evaluate, explain, fetch, inspect, models, predict, reproduce, serve, train
+from rumorfield.cli import (
+    convert,
+    demo,
+    evaluate,
+    explain,
+    fetch,
+    inspect,
+    models,
+    predict,
+    reproduce,
+    serve,
+    train,
+    watch,
+)
 from rumorfield.cli.screen import say
 from rumorfield.errors import InputError
 
@@ -28,6 +41,7 @@ for command in (
     evaluate.evaluate,
     reproduce.reproduce,
     serve.serve,
+    watch.watch,
     models.models,
 ):
     app.command()(command)

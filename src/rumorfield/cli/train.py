@@ -13,6 +13,7 @@ def train(
     model: Annotated[str | None, Option(metavar="NAME", help="See: rumorfield models")] = None,
     settings: options.Settings = None,
     feature: options.Features = None,
+    positive: options.Positive = None,
     seed: options.Seed = 0,
     format: options.Format = None,
     column: options.Columns = None,
@@ -31,6 +32,6 @@ def train(
     storage.check_replaceable(out)
     corpus = combine([options.read_data(one, format, column, labels, deadline, max_posts) for one in data])
     with show_progress():
-        detector = fitting.train(corpus, name, seed=seed, device=device, **given)
+        detector = fitting.train(corpus, name, positive=positive, seed=seed, device=device, **given)
     detector.save(out)
     say(f"Trained {name} on {len(detector.memory):,} conversations ({', '.join(detector.labels)}). Wrote {out}.")

@@ -37,7 +37,7 @@ class LiveModel:
         """Those that a verdict may have, the risky ones first."""
         if (detector := self.detector) is None:
             return FIRST_LABELS
-        risky = positive_mask(detector.labels, detector.memory.counts, self.positive)
+        risky = positive_mask(detector.labels, self.positive or detector.positive)
         return [detector.labels[index] for index in np.argsort(~risky, kind="stable")]
 
     def take_up(self) -> None:
@@ -53,7 +53,7 @@ class LiveModel:
         if trained:
             if "word_counts" in trained.fields:
                 raise InputError(f"{self.folder} was trained on word counts, and the desk holds text. Train on text.")
-            positive_mask(trained.labels, trained.memory.counts, self.positive)
+            positive_mask(trained.labels, self.positive or trained.positive)
         with self._lock:
             self._trained, self.detector, self._verdicts, self._links, self.problem = trained, trained, {}, None, None
         if self.store.fact("model") != (in_use := [stamp, self.positive, self.prior]):

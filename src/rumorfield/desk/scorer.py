@@ -95,7 +95,7 @@ class Scorer(threading.Thread):
         try:
             if corpus := self.store.corpus(ids):
                 detector = self.model.current()
-                scores = detector and self.model.scores(detector, corpus)
+                scores = self.model.scores(detector, corpus) if detector else None
                 self._save(corpus, _described(corpus, scores, detector.labels if detector else []))
         except (InputError, pl.exceptions.PolarsError, ArithmeticError) as error:
             if len(ids) > 1:

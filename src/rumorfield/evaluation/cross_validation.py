@@ -20,7 +20,7 @@ from rumorfield.features.stories import story_names
 from rumorfield.models.detector import Labels, source_columns
 from rumorfield.models.fitting import check_seed, labeled_part, targets_of, task_for
 from rumorfield.models.registry import DEFAULT
-from rumorfield.models.risk import check_prior, positive_mask
+from rumorfield.models.risk import check_prior, risky_labels
 from rumorfield.progress import track
 from rumorfield.readers import read
 
@@ -100,8 +100,8 @@ def evaluate(
     if split is not None and folds is not None:
         raise InputError("Give either --split or --folds: the file already says how to split.")
     corpus = labeled_part(read(data)).cut(deadline, max_posts)
-    labels, targets = targets_of(corpus, fewest=FOLDS)
-    is_positive = positive_mask(labels, np.bincount(targets), positive)
+    _, targets = targets_of(corpus, fewest=FOLDS)
+    risky = risky_labels(corpus, positive)
     check_prior(prior)
     slices = source_columns(corpus, by).drop("posts", "text").cast(pl.String).rename(lambda name: f"by {name}")
     slices = pl.DataFrame([*slices, corpus.ids])
@@ -115,7 +115,7 @@ def evaluate(
         replace(
             result,
             predictions=result.predictions.join(slices, on="conversation_id", maintain_order="left"),
-            positive=np.array(labels)[is_positive].tolist(),
+            positive=risky,
             prior=prior,
             slices=slices.columns[:-1],
         )

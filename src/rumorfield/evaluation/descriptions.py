@@ -17,7 +17,7 @@ _WEIGHTS = (1, 2, 3, 5, 10, 20, 50)
 
 
 def statistics(corpus: Corpus, published: list[int]) -> list[dict[str, Any]]:
-    summary, row = summarize(corpus), {}
+    summary, row = summarize(corpus), dict[str, Any]()
     for index, name in enumerate(("conversations", "posts", "users")):
         row |= {f"paper {name}": published[index] if published else None, name: summary[name]}
     return [row | {"labels": ", ".join(f"{count:,} {label}" for label, count in summary["labels"].items())}]

@@ -31,10 +31,11 @@ Labels = str | Sequence[str] | None
 
 @dataclass(frozen=True, repr=False)
 class Detector:
-    """Made by `train` or `load`. `fields` is what its training data gave."""
+    """Made by `train` or `load`. `positive` are the labels that count as risk, and `fields` is what its training data gave."""
 
     name: str
     labels: list[str]
+    positive: list[str]
     fields: list[str]
     model: Model
     memory: Memory
@@ -68,7 +69,7 @@ class Detector:
         self, encoded: Encoded, independent: bool = False, positive: Labels = None, prior: float | None = None
     ) -> pl.DataFrame:
         """The predictions for encoded conversations, in their order."""
-        is_positive = positive_mask(self.labels, self.memory.counts, positive)
+        is_positive = positive_mask(self.labels, positive or self.positive)
         weights = prior_weights(is_positive, self.model.assumed_counts(self.memory.counts), prior)
         probabilities = reweighted(self.couple(encoded, independent), weights)
         confidence, risk = probabilities.max(axis=1), probabilities @ is_positive
@@ -154,7 +155,7 @@ def load(folder: str | os.PathLike[str]) -> Detector:
         memory = storage.unpack(Memory, saved["memory"], arrays)
         if len(saved["labels"]) != memory.classes:
             raise ValueError("its labels do not match its weights")
-        return Detector(saved["name"], saved["labels"], saved["fields"], model, memory)
+        return Detector(saved["name"], saved["labels"], saved["positive"], saved["fields"], model, memory)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, AttributeError) as error:

@@ -1,6 +1,7 @@
 """From labeled conversations to a detector."""
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from rumorfield.corpus import Corpus
 from rumorfield.corpus.partition import deal_randomly
 from rumorfield.errors import InputError
 from rumorfield.models.base import Settings, Task
-from rumorfield.models.detector import Detector
+from rumorfield.models.detector import Detector, Labels
 from rumorfield.models.memory import Memory, links_of
 from rumorfield.models.registry import DEFAULT, model_class, settings_for
 from rumorfield.models.requirements import check_fields
+from rumorfield.models.risk import risky_labels
 from rumorfield.readers import read
 
 FEWEST_PER_LABEL = 3
@@ -70,17 +72,28 @@ def task_for(corpus: Corpus, seed: int, device: str | None, is_held: Array | Non
     return labels, Task(corpus.sharing(), targets, len(labels), is_held, seed, device)
 
 
-def fit_detector(name: str, settings: Settings, labels: list[str], task: Task) -> Detector:
+def fit_detector(
+    name: str, settings: Settings, labels: list[str], task: Task, positive: Sequence[str] = ()
+) -> Detector:
     kind = model_class(name)
     model = kind.fit(task, settings)
     memory = Memory(links_of(task.corpus, kind.links_users), task.targets, task.classes)
-    return Detector(name, labels, sorted(task.corpus.fields), model, memory)
+    return Detector(name, labels, list(positive), sorted(task.corpus.fields), model, memory)
 
 
-def train(data: Any, model: str = DEFAULT, *, seed: int = 0, device: str | None = None, **settings: Any) -> Detector:
+def train(
+    data: Any,
+    model: str = DEFAULT,
+    *,
+    positive: Labels = None,
+    seed: int = 0,
+    device: str | None = None,
+    **settings: Any,
+) -> Detector:
     """Fit a model to the labeled conversations of a corpus, or of anything that `read` takes."""
     checked = settings_for(model, settings)
     check_seed(seed)
     corpus = labeled_part(read(data))
     check_fields(model, model_class(model), corpus)
-    return fit_detector(model, checked, *task_for(corpus, seed, device))
+    labels, task = task_for(corpus, seed, device)
+    return fit_detector(model, checked, labels, task, risky_labels(corpus, positive))

@@ -67,7 +67,9 @@ def read(
         return corpus
     corpus = with_labels(corpus, read_conversation_file(Path(labels), "label"))
     if corpus.labels.is_null().all():
-        raise InputError(f"No id in {labels} is that of a conversation in {corpus.name}, such as {corpus.ids[0]!r}.")
+        raise InputError(
+            f"{labels} labels no conversation of {corpus.name}. Check its labels, and its ids against {corpus.ids[0]!r}."
+        )
     return corpus
 
 

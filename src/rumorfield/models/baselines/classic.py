@@ -1,7 +1,7 @@
 """What the baselines on a fixed list of numbers share."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def columns(*groups: dict[str, Array]) -> Array:
 class Classic(Model):
     """A subclass says which numbers it reads, how it learns from them, and how that scores."""
 
-    uses = ("words", "parents", "times", "profiles")
+    uses: ClassVar[tuple[str, ...]] = ("words", "parents", "times", "profiles")
 
     lexicon: Tfidf
     standard: Standardizer

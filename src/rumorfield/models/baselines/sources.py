@@ -40,7 +40,7 @@ class SourceFeatures:
 
     @classmethod
     def fit(cls, task: Task, settings: SourceSettings) -> "SourceFeatures":
-        corpus, key = task.fitting, (cls, settings.word_steps, task.seed)
+        corpus, key = task.fitting, ("source word2vec", settings.word_steps, task.seed)
         word2vec = corpus.memo(key, lambda: train_word2vec(corpus.per_post(post_words), 100, *key[1:]))
         return cls(word2vec, Standardizer.fit(_numbers(corpus, word2vec, settings.social)), settings.social)
 
