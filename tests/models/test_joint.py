@@ -79,8 +79,9 @@ def test_the_encoder_reads_each_text_once(corpus, tmp_path, monkeypatch):
 
     monkeypatch.setattr("rumorfield.features.encoder._open", lambda _: (Encoder(), tmp_path / "cache"))
     detector = rf.train(corpus, encoder="any", encode_replies=1)
+    assert len(corpus) < len(read) <= 2 * len(corpus)
     assert "meaning" in {item["kind"] for item in detector.explain(corpus, corpus.ids[0]).evidence}
-    assert len(corpus) < len(read) == len(set(read)) <= 2 * len(corpus)
+    assert len(read) == len(set(read))
 
 
 @pytest.mark.parametrize(("column", "risky"), [("is_rumor", "true"), ("veracity", "false"), ("label", "false")])

@@ -31,7 +31,7 @@ Labels = str | Sequence[str] | None
 
 @dataclass(frozen=True, repr=False)
 class Detector:
-    """Made by `train` or `load`. `positive` are the labels that count as risk, and `fields` is what its training data gave."""
+    """Made by `train` or `load`. `positive` labels count as risk; `fields` is what its training data gave."""
 
     name: str
     labels: list[str]

@@ -32,8 +32,7 @@ def risky_labels(corpus: Corpus, named: str | Sequence[str] | None) -> list[str]
         return [label for label, is_named in zip(counts, positive_mask(list(counts), named), strict=True) if is_named]
     column = corpus.columns.get("label", "").lower()
     # True is bad news in a column `is_rumor`, and good news in a column `veracity`.
-    flags = _YES if re.search("rumou?r|fake|false|misinf|hoax", column) else {"false"}
-_YES, _NO = {"true", "1", "yes"}, {"false", "0", "no"}
+    flags = _YES if re.search("rumou?r|fake|false|misinf|hoax", column) else {"false", "1", "yes"}
     flags = _NO if re.search("veracity|true|real", column) else flags
     found = [label for label in counts if label in _RISKY | flags]
     is_guess = not 0 < len(found) < len(counts)

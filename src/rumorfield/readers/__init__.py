@@ -68,7 +68,7 @@ def read(
     corpus = with_labels(corpus, read_conversation_file(Path(labels), "label"))
     if corpus.labels.is_null().all():
         raise InputError(
-            f"{labels} labels no conversation of {corpus.name}. Check its labels, and its ids against {corpus.ids[0]!r}."
+            f"{labels} labels nothing in {corpus.name}. Check its labels, and that ids are like {corpus.ids[0]!r}."
         )
     return corpus
 
