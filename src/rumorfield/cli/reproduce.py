@@ -38,7 +38,7 @@ def reproduce(
     out = out or Path(f"reproduce-{paper}")
     options.check_own_folder(out, options.REPORT_MARK)
     options.mark_folder(out, options.REPORT_MARK)
-    work = Reproduction(described, data, Runs(out / "runs", device), quick, runs or (2 if quick else None))
+    work = Reproduction(described, data, Runs(out / "runs", device), quick, runs or (1 if quick else None))
     with show_progress():
         sections = [work.section(experiments[name]) for name in track(only or experiments, "Tables and figures")]
     sections.insert(0, work.data_section())

@@ -61,6 +61,8 @@ def _tidy_text(posts: pl.DataFrame, name: str) -> pl.Series:
 
 def _stated(posts: pl.DataFrame, column: str, starts: Array) -> pl.DataFrame:
     """The distinct values that each conversation's rows give. `starts` is where the conversation changes."""
+    if posts[column].null_count() == len(posts):
+        return pl.DataFrame()
     lengths, stated = posts[column].rle().struct.unnest().select("len", "value")
     ends = np.cumsum(lengths.to_numpy(), dtype=np.int64)
     rows = np.concatenate([starts, ends[:-1]])
@@ -74,6 +76,8 @@ def _stated(posts: pl.DataFrame, column: str, starts: Array) -> pl.DataFrame:
 
 def _settle(of_source: pl.Series, stated: pl.DataFrame, repairs: Counter[str]) -> pl.Series:
     """The source's value; else the one on which the other rows agree; else none."""
+    if stated.is_empty():
+        return of_source
     disputed = stated["_conversation"].is_duplicated()
     repairs[f"conflicting_{of_source.name}"] += stated["_conversation"].filter(disputed).n_unique()
     agreed = stated.filter(~disputed)

@@ -164,6 +164,11 @@ class Corpus:
         part: RowsT = self.memo(compute, lambda: whole.per_post(compute)[rows])
         return part
 
+    def per_source(self, compute: Callable[[pl.DataFrame], RowsT]) -> RowsT:
+        """The same for the sources alone, sliced from `per_post` if that has been done."""
+        rows: RowsT = self._memo[compute][self.source_rows] if compute in self._memo else compute(self.sources)
+        return rows
+
     def sharing(self) -> Self:
         """The same corpus, whose parts (folds, cut copies) slice `per_post` results and don't redo them."""
         return self if self._origin else replace(self, _origin=(self, np.arange(len(self.posts))))

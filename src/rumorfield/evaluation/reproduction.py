@@ -72,7 +72,7 @@ class Reproduction:
         else:
             drawn = [make_folds(corpus, targets, protocol.split, 0)]
         runs = [(seed, fold) for seed, folds in enumerate(drawn) for fold in folds[: protocol.tested]]
-        return corpus, runs[: self.most_runs]
+        return corpus, runs[: self.most_runs and max(self.most_runs, protocol.fewest_runs)]
 
     def _results(
         self, experiment: Experiment, corpus: Corpus, protocol: str

@@ -10,6 +10,9 @@ from scipy import sparse
 
 from rumorfield.arrays import Array, Sparse, offsets_of, positions_in
 
+# Below this many values, starting a query costs more than a loop.
+_FEW = 2000
+
 
 def stable_hashes(values: pl.Series) -> Array:
     """BLAKE2b with an 8-byte digest, read as little-endian. Saved models depend on this."""
@@ -19,6 +22,10 @@ def stable_hashes(values: pl.Series) -> Array:
 
 def numbered(values: pl.Series) -> tuple[pl.Series, Array]:
     """The distinct values, and each value's position among them."""
+    if len(values) < _FEW:
+        seen: dict[object, int] = {}
+        positions = [seen.setdefault(value, len(seen)) for value in values.to_list()]
+        return pl.Series(list(seen), dtype=values.dtype), np.array(positions, np.uint32)
     frame = values.to_frame("value")
     distinct = frame.unique(maintain_order=True).with_row_index()
     joined = frame.join(distinct, on="value", how="left", maintain_order="left")

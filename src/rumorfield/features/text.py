@@ -91,7 +91,7 @@ def reply_words(corpus: Corpus) -> Bags:
 
 
 def source_words(corpus: Corpus) -> Bags:
-    return corpus.memo(source_words, lambda: post_words(corpus.sources).merged())
+    return corpus.memo(source_words, lambda: corpus.per_source(post_words).merged())
 
 
 def gram_hashes(texts: pl.Series) -> tuple[Array, Array, Array]:

@@ -17,4 +17,4 @@ def participants(corpus: Corpus) -> Bags:
 
 
 def authors(corpus: Corpus) -> Bags:
-    return corpus.memo(authors, lambda: post_users(corpus.sources))
+    return corpus.memo(authors, lambda: corpus.per_source(post_users).compact())

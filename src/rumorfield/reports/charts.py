@@ -34,6 +34,7 @@ def _draw(axes: Any, table: pl.DataFrame, plot: Plot) -> None:
         boxes = [{"label": row[plot.x], **{key: row[name] for key, name in _BOX.items()}} for row in table.to_dicts()]
         axes.bxp(boxes, showfliers=False, orientation="horizontal")
         axes.set_xscale("log")
+        axes.tick_params(which="minor", labelbottom=False)
     axes.invert_yaxis()
     axes.set(xlabel=plot.y, ylabel=plot.x)
 

@@ -31,6 +31,7 @@ class Protocol(_Strict):
     folds: int = 5
     tested: int = 5
     seeds: int = 1
+    fewest_runs: int = 1
 
 
 class Row(_Strict):

@@ -125,7 +125,8 @@ class Joint(Model):
         return {name: views[name] for name in self.fitted}
 
     def encode(self, corpus: Corpus, device: str | None) -> dict[str, Array]:
-        reads = {read: read(corpus) for read in {view.read for view in self.views.values()}}
+        # The replies come before the source, whose words are then known already.
+        reads = {view.read: view.read(corpus) for view in reversed(self.views.values())}
         evidence = {name: self.fitted[name].scores(reads[view.read]) for name, view in self.views.items()}
         return evidence | {FACTS: _facts(corpus, self.authors)}
 
