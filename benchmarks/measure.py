@@ -11,6 +11,7 @@ from pathlib import Path
 
 WORK = Path(os.environ.get("RUMORFIELD_WORK", Path(__file__).parent.parent / "build" / "benchmarks"))
 ARCHIVES = {name: f"twitter15-16.tar.xz/{name}" for name in ("twitter15", "twitter16")}
+ARCHIVES |= {f"{name}-words": f"twitter15-16-words.tar.xz/{name}-words" for name in ARCHIVES}
 COMMAND = [sys.executable, "-m", "rumorfield"]
 
 

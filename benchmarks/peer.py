@@ -87,7 +87,7 @@ def our_jobs(name, forest, targets, corpus_posts):
     return {"train": train, "score": lambda: network.logits(forest)}
 
 
-def compare(name, models):
+def compare(name, models, phases):
     whole = rf.read(as_parquet(name)).labeled()
     corpus = whole.take(np.sort(np.random.default_rng(0).permutation(len(whole))[: SAMPLES[name]]))
     forest, targets = PostFeatures.fit(corpus, 5000, reposts=False)(corpus), targets_of(corpus)[1]
@@ -95,7 +95,7 @@ def compare(name, models):
     print(f"{name}: {len(corpus):,} conversations, {posts:,} posts, {torch.get_num_threads()} threads")
     ours = {model: our_jobs(model, forest, targets, len(whole.posts)) for model in models}
     peers = {f"peer {size}": peer_jobs(forest, targets, size) for size in PEER_BATCH_POSTS}
-    for phase in ("train", "score"):
+    for phase in phases:
         seconds = side_by_side({key: jobs[phase] for key, jobs in (peers | ours).items()}, repeats=2)
         fastest = min(peers, key=seconds.get)
         for key in (fastest, *ours):
@@ -105,7 +105,8 @@ def compare(name, models):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=["mhgat", "bigcn"])
+    parser.add_argument("--train-only", action="store_true")
     parser.add_argument("--corpus", choices=SAMPLES)
     arguments = parser.parse_args()
     for corpus_name in [arguments.corpus] if arguments.corpus else SAMPLES:
-        compare(corpus_name, arguments.models)
+        compare(corpus_name, arguments.models, ["train"] if arguments.train_only else ["train", "score"])

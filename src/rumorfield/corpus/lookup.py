@@ -5,7 +5,7 @@ import numpy as np
 from rumorfield.arrays import Array
 
 
-def positions_in(keys: Array, wanted: Array) -> Array:
+def find_hashes(keys: Array, wanted: Array) -> Array:
     """Where each wanted value is among `keys`, or -1. Both are well-mixed uint64, and the keys are distinct.
 
     Each round writes the keys into a table by some of their bits. The few that lose their slot go round again.

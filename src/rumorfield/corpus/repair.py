@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rumorfield.arrays import Array, offsets_of
-from rumorfield.corpus.lookup import positions_in
+from rumorfield.corpus.lookup import find_hashes
 from rumorfield.corpus.schema import CONVERSATION_COLUMNS, IS_SOURCE, WORKING_COLUMNS
 from rumorfield.corpus.trees import climb, depths
 
@@ -116,7 +116,7 @@ def _without_duplicates(posts: pl.DataFrame, repairs: Counter[str]) -> pl.DataFr
 
 def _parent_rows(posts: pl.DataFrame) -> Array:
     """The row that each post names as its parent, or -1."""
-    rows = positions_in(posts["_key"].to_numpy(), posts["_parent_key"].fill_null(0).to_numpy())
+    rows = find_hashes(posts["_key"].to_numpy(), posts["_parent_key"].fill_null(0).to_numpy())
     rows[posts["_parent_key"].is_null().to_numpy()] = -1
     return rows
 
