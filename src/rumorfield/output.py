@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import json
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -32,6 +33,12 @@ def _write_csv(table: pl.DataFrame, path: Path) -> None:
     def defused(text: pl.Expr) -> pl.Expr:
         return text.str.replace(f"^({FORMULA})", "'${1}")
 
+    for name in (name for name, kind in table.schema.items() if kind.is_nested()):
+        cells = [
+            None if cell is None else json.dumps(cell, default=str, ensure_ascii=False)
+            for cell in table[name].to_list()
+        ]
+        table = table.with_columns(pl.Series(name, cells, pl.String))
     table = table.with_columns(defused(pl.col(pl.String)))
     table.columns = pl.select(defused(pl.lit(pl.Series(table.columns)))).to_series().to_list()
     # Without the mark, Excel shows all but Latin text as garbage.

@@ -74,3 +74,26 @@ def test_heavy_libraries_are_imported_late(data, arguments, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "rumorfield", *arguments.split()]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert f" {unwanted}\n" not in imported
+
+
+def test_training_on_several_files_keeps_what_their_labels_mean(cli, corpus, data):
+    table = corpus.table().with_columns(veracity=(pl.col("label") != "rumor").cast(int)).drop("label")
+    table.write_csv("first.csv")
+    table.filter(conversation_id=corpus.ids[0]).with_columns(pl.col("text") + " edited").write_csv("second.csv")
+    cli("train", "first.csv", "second.csv", "--model", "linear", "--out", "model")
+    assert (rf.load("model").positive, len(rf.load("model").memory)) == (["0"], len(corpus))
+
+
+def test_kept_columns_of_any_kind_reach_a_csv(cli, corpus, data):
+    corpus.table().with_columns(tags=["a", "b"], given_label=1).write_parquet("tags.parquet")
+    cli("train", data, "--model", "linear", "--out", "model")
+    cli(
+        "predict",
+        "model",
+        "tags.parquet",
+        *(f"--keep={name}" for name in ("tags", "label", "given_label")),
+        "--out",
+        "out.csv",
+    )
+    assert pl.read_csv("out.csv")["tags"][0] == '["a", "b"]'
+    assert "Cannot slice" in cli("evaluate", "tags.parquet", "--by", "tags", status=2).err

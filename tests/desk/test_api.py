@@ -98,6 +98,7 @@ def test_deleting_and_erasing_leave_no_text(desk, filled, new):
     desk.post("/api/verdicts", json={"conversation_id": gone, "label": "rumor"})
     assert desk.delete("/api/conversation", params={"id": gone}).status_code == 204
     desk.post("/api/posts/erase", json={"posts": [{"conversation_id": erased, "post_id": erased}]})
+    desk.post("/api/posts", json=as_json(new.posts.filter(conversation_id=erased)))
     after = settled(desk)
     assert gone not in after
     assert (after[erased]["text"], after[erased]["posts"]) == (None, filled[erased]["posts"])
@@ -154,3 +155,22 @@ def test_migrations_keep_the_data_and_other_databases_are_refused(tmp_path, new,
         other.execute("CREATE TABLE mine (x)")
     with pytest.raises(rf.InputError, match="not a review desk"):
         create_app(tmp_path / "other.sqlite")
+
+
+def test_the_desks_own_model_remembers_only_verdicts_that_stand(tmp_path, new):
+    rf.train(new).save(tmp_path / "desk.sqlite.model")
+    with TestClient(create_app(tmp_path / "desk.sqlite", prior=0.1), base_url=LOCAL) as desk:
+
+        def linked():
+            found = (desk.get("/api/conversation", params={"id": name}).json() for name in new.ids[:6])
+            return {other["conversation_id"] for one in found for other in one["explanation"]["linked"]}
+
+        desk.post("/api/posts", json=as_json(new.posts))
+        assert all(0 < risk < 1 for risk in risks(settled(desk)).values())
+        assert not linked()
+        given = [
+            desk.post("/api/verdicts", json={"conversation_id": name, "label": "rumor"}).json() for name in new.ids
+        ]
+        first = min(linked())
+        desk.delete(f"/api/verdicts/{given[new.ids.index_of(first)]['id']}")
+        assert first not in linked()

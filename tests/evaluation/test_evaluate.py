@@ -60,3 +60,13 @@ def test_the_paired_test_tells_a_real_gap_from_none(corpus):
     )
     assert compare(result, result).p == 1
     assert compare(result, swapped).low > 0
+
+
+def test_a_label_that_one_fold_barely_trains_on_does_not_stop_the_rest(corpus, caplog):
+    row = pl.int_range(pl.len())
+    rare = corpus.with_conversations(
+        label=pl.when(row < 12).then(pl.lit("satire")).otherwise("label"),
+        story=pl.when(row < 11).then(pl.lit("joke")).otherwise("story"),
+    )
+    assert rf.evaluate(rare, "linear").per_class["satire"]["support"] == 12
+    assert "too few of 'satire'" in caplog.text

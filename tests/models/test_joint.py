@@ -46,7 +46,7 @@ def test_labels_in_memory_count_without_refitting(detector, new):
 
 def test_a_prior_shifts_the_odds_by_bayes_rule(detector, new):
     before, after = (probabilities(detector.predict(new, prior=prior)) for prior in (None, 0.02))
-    others, rumors = detector.memory.counts
+    others, rumors = detector.counts
     np.testing.assert_allclose(after[:, 1] / after[:, 0], before[:, 1] / before[:, 0] * (0.02 / 0.98) * others / rumors)
 
 
@@ -89,3 +89,19 @@ def test_risk_follows_what_a_true_or_false_column_means(corpus, column, risky):
     flags = corpus.table().with_columns(pl.col("label") == "rumor").rename({"label": column})
     predictions = rf.train(flags, "linear").predict(corpus)
     assert predictions["risk"].to_list() == pytest.approx(predictions[f"p_{risky}"].to_list())
+
+
+def test_a_training_conversation_is_recognized_without_its_author_or_text_but_not_by_id_alone(detector, corpus):
+    table = corpus.table()
+    for changed in (
+        table.drop("user_id"),
+        table.with_columns(pl.col("text") + " edited"),
+        table.drop("user_id", "text"),
+    ):
+        assert detector.predict(changed)["seen_in_training"].all()
+    assert not detector.predict(table.with_columns(pl.col("text", "user_id") + "x"))["seen_in_training"].any()
+
+
+def test_a_date_written_as_text_is_no_feature(corpus):
+    with pytest.raises(rf.InputError, match="cannot be a feature"):
+        rf.train(corpus.table().with_columns(day=pl.col("created_at").dt.to_string("%d/%m/%Y")), features="day")

@@ -78,9 +78,13 @@ def write_report(out: Path, name: str, results: dict[str | None, list["Evaluatio
         for result in found
     ]
     options.mark_folder(out, options.REPORT_MARK)
+    for earlier in (path for names in ("slices-[0-9]*.*", "deadlines.*", "folds.csv") for path in out.glob(names)):
+        earlier.unlink()
     write_study(out, f"Models on {name}", evaluation_sections(results, name))
     write_table(pl.concat(tables), out / "predictions.csv")
-    write_table(tables[-1].select("conversation_id", "fold", "story"), out / "folds.csv")
+    # Read back as plain folds, the periods of a time split would train on the future.
+    if next(iter(results.values()))[0].split != "time":
+        write_table(tables[-1].select("conversation_id", "fold", "story"), out / "folds.csv")
     say(f"Wrote {out / 'report.html'}, with the tables, folds and predictions beside it.")
 
 

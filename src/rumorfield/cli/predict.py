@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 def print_ranking(predictions: "pl.DataFrame", top: int) -> None:
     from rumorfield.explain import ADVICE
 
-    shown = predictions.head(top).select("conversation_id", "risk", "label", "familiar", "posts", "text")
+    kept = predictions.columns[predictions.columns.index("text") + 1 :]
+    shown = predictions.head(top).select("conversation_id", "risk", "label", "familiar", "posts", *kept, "text")
     print_table(f"Worth checking first: {len(shown):,} of {len(predictions):,}", shown.columns, shown.iter_rows())
     say(ADVICE)
 

@@ -72,7 +72,7 @@ def add_posts(desk: This, body: messages.Posts) -> messages.Received:
 @router.post("/posts/erase")
 def erase_posts(desk: This, body: messages.PostKeys) -> messages.Received:
     """Erase the text and author of posts that were deleted. Their place in the tree stays."""
-    changed = desk.store.erase_posts((key.conversation_id, key.post_id) for key in body.posts)
+    changed = desk.store.erase_posts([(key.conversation_id, key.post_id) for key in body.posts])
     desk.scorer.wake.set()
     return messages.Received(received=len(body.posts), changed=changed)
 

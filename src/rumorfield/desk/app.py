@@ -47,7 +47,7 @@ def create_app(
     if model and not (model / "model.json").is_file():
         raise InputError(f"{model} is not a model. Give the folder that train wrote, or none.")
     store, own_folder = Store(database), database.with_name(f"{database.name}.model")
-    live = LiveModel(store, model or own_folder, positive, prior)
+    live = LiveModel(store, model or own_folder, not model, positive, prior)
     live.take_up()
     desk = Desk(store, live, Scorer(store, live), Trainer(store, None if model else own_folder))
 

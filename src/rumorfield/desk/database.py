@@ -16,6 +16,7 @@ MIGRATIONS = [
         conversation_id TEXT NOT NULL, post_id TEXT NOT NULL, parent_id TEXT, user_id TEXT, created_at INTEGER,
         text TEXT, delay_seconds REAL, is_repost INTEGER, user_followers REAL, user_following REAL, user_posts REAL,
         user_verified INTEGER, user_created_at INTEGER, word_counts TEXT, is_source INTEGER, extra TEXT,
+        erased INTEGER,
         PRIMARY KEY (conversation_id, post_id)
     ) WITHOUT ROWID;
     CREATE INDEX posts_by_user ON posts (user_id) WHERE user_id IS NOT NULL;

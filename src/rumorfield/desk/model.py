@@ -22,8 +22,11 @@ FIRST_LABELS = ["rumor", "non-rumor"]
 class LiveModel:
     """`detector` is replaced whole, so a request that holds the old one finishes with it."""
 
-    def __init__(self, store: Store, folder: Path, positive: list[str] | None, prior: float | None) -> None:
+    def __init__(
+        self, store: Store, folder: Path, is_own: bool, positive: list[str] | None, prior: float | None
+    ) -> None:
         self.store, self.folder, self.positive, self.prior = store, folder, positive, prior
+        self._is_own = is_own
         self.detector: Detector | None = None
         self.problem: str | None = None
         self._trained: Detector | None = None
@@ -54,6 +57,9 @@ class LiveModel:
             if "word_counts" in trained.fields:
                 raise InputError(f"{self.folder} was trained on word counts, and the desk holds text. Train on text.")
             positive_mask(trained.labels, self.positive or trained.positive)
+            if self._is_own:
+                # All that it remembers were verdicts, which count only while they stand.
+                trained = replace(trained, memory=trained.memory[np.zeros(0, int)])
         with self._lock:
             self._trained, self.detector, self._verdicts, self._links, self.problem = trained, trained, {}, None, None
         if self.store.fact("model") != (in_use := [stamp, self.positive, self.prior]):

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -17,7 +17,7 @@ _MERGED = ", ".join(f"coalesce(excluded.{name}, {name})" for name in _CONTENT)
 # A post sent again changes what it states, keeps what it leaves out, and does nothing if that is all the same.
 _ADD_POST = (
     f"INSERT INTO posts ({', '.join(STORED)}) VALUES ({', '.join('?' * len(STORED))}) ON CONFLICT DO UPDATE "
-    f"SET ({', '.join(_CONTENT)}) = ({_MERGED}) WHERE ({', '.join(_CONTENT)}) IS NOT ({_MERGED})"
+    f"SET ({', '.join(_CONTENT)}) = ({_MERGED}) WHERE erased IS NULL AND ({', '.join(_CONTENT)}) IS NOT ({_MERGED})"
 )
 MAKE_DUE = "version = version + 1, due = min(coalesce(due, :now), :now)"
 _EDITED = (
@@ -84,14 +84,18 @@ class Store(Database):
                     changed += count
         return changed
 
-    def erase_posts(self, keys: Iterable[tuple[str, str]]) -> int:
-        """Their text and author go. Their place in the tree stays, as do the verdicts."""
+    def erase_posts(self, keys: Sequence[tuple[str, str]]) -> int:
+        """Their text and author go for good. Their place in the tree stays, as do the verdicts."""
         personal = [name for name in _CONTENT if name.startswith("user_") or name in ("text", "word_counts", "extra")]
         erase = (
-            f"UPDATE posts SET {', '.join(f'{name} = NULL' for name in personal)} "
-            f"WHERE conversation_id = ? AND post_id = ? AND coalesce({', '.join(personal)}) IS NOT NULL"
+            f"UPDATE posts SET erased = 1, {', '.join(f'{name} = NULL' for name in personal)} "
+            f"WHERE conversation_id = ? AND post_id = ? AND erased IS NULL"
         )
         with self.writing() as connection:
+            # While the links still stand, along which a verdict has counted.
+            for conversation in {key[0] for key in keys}:
+                if connection.execute("SELECT 1 FROM verdicts WHERE conversation_id = ?", [conversation]).fetchone():
+                    _settle_verdict(connection, conversation)
             erased = [key[0] for key in keys if connection.execute(erase, key).rowcount]
             connection.executemany(_EDITED, ({"id": conversation, "now": time.time()} for conversation in set(erased)))
         return len(erased)

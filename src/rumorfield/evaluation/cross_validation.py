@@ -12,12 +12,12 @@ import polars as pl
 
 from rumorfield.corpus import Corpus
 from rumorfield.corpus.corpus import Deadline
-from rumorfield.errors import InputError
+from rumorfield.errors import InputError, unknown
 from rumorfield.evaluation.contenders import Contender, OwnModel, contenders_for
 from rumorfield.evaluation.result import Evaluation
-from rumorfield.evaluation.splits import FOLDS, Fold, make_folds, read_folds
+from rumorfield.evaluation.splits import FOLDS, Fold, make_folds, read_folds, trainable
 from rumorfield.features.stories import story_names
-from rumorfield.models.detector import Labels, source_columns
+from rumorfield.models.detector import Labels
 from rumorfield.models.fitting import check_seed, labeled_part, targets_of, task_for
 from rumorfield.models.registry import DEFAULT
 from rumorfield.models.risk import check_prior, risky_labels
@@ -74,6 +74,18 @@ def cross_validate(
     return evaluations
 
 
+def _slices(corpus: Corpus, by: Sequence[str]) -> pl.DataFrame:
+    known = corpus.sources.hstack(corpus.conversations.drop("conversation_id"))
+    for name in by:
+        if name not in known.columns:
+            raise unknown(f"column of {corpus.name}:", name, known.columns)
+        if known[name].dtype.is_nested() or name in ("conversation_id", "post_id", "text"):
+            raise InputError(f"Cannot slice by {name}. Name a column with a few plain values, such as a language.")
+    return known.select(
+        *(pl.col(name).cast(pl.String).alias(f"by {name}") for name in dict.fromkeys(by)), "conversation_id"
+    )
+
+
 @overload
 def evaluate(data: Any, model: str | OwnModel = ..., **options: Any) -> Evaluation: ...
 @overload
@@ -103,8 +115,7 @@ def evaluate(
     _, targets = targets_of(corpus, fewest=FOLDS)
     risky = risky_labels(corpus, positive)
     check_prior(prior)
-    slices = source_columns(corpus, by).drop("posts", "text").cast(pl.String).rename(lambda name: f"by {name}")
-    slices = pl.DataFrame([*slices, corpus.ids])
+    slices = _slices(corpus, [by] if isinstance(by, str) else by)
     if folds is None:
         split = split or "story"
         parts = make_folds(corpus, targets, split, seed)
@@ -119,6 +130,6 @@ def evaluate(
             prior=prior,
             slices=slices.columns[:-1],
         )
-        for result in cross_validate(corpus, parts, contenders, split, seed, device, independent)
+        for result in cross_validate(corpus, trainable(corpus, parts), contenders, split, seed, device, independent)
     ]
     return evaluations if isinstance(model, list) else evaluations[0]

@@ -1,7 +1,7 @@
 """Which conversations train and which test."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from rumorfield.corpus import Corpus
 from rumorfield.corpus.partition import deal_by_group, deal_randomly
 from rumorfield.errors import InputError, unknown
 from rumorfield.features.stories import story_numbers
+from rumorfield.models.fitting import FEWEST_PER_LABEL, targets_of
 from rumorfield.readers.labels import read_conversation_file
 
 FOLDS = 5
@@ -96,3 +97,23 @@ def read_folds(corpus: Corpus, path: Path) -> tuple[Corpus, list[Fold]]:
         logging.getLogger("rumorfield").warning("Left out for having no fold: %s conversations.", f"{unlisted:,}")
         corpus = corpus.take(table["fold"].is_not_null().to_numpy())
     return corpus, folds_of(table["fold"].drop_nulls().cast(pl.String).to_numpy())
+
+
+def trainable(corpus: Corpus, folds: list[Fold]) -> list[Fold]:
+    """A fold trains without a label that it has too few of, and is left out if fewer than two labels remain."""
+    labels, targets = targets_of(corpus, fewest=1)
+    kept, log = [], logging.getLogger("rumorfield")
+    for fold in folds:
+        counts = np.bincount(targets[fold.is_train], minlength=len(labels))
+        if (is_enough := counts >= FEWEST_PER_LABEL).sum() < 2:
+            log.warning("Fold %s is left out: its training part lacks two labels to learn from.", fold.name)
+            continue
+        for rare in np.flatnonzero(~is_enough):
+            log.warning("Fold %s has too few of %r to learn from, and never predicts it.", fold.name, labels[rare])
+        kept.append(replace(fold, is_train=fold.is_train & is_enough[targets]))
+    if not kept:
+        raise InputError(
+            f"No fold of {corpus.name} leaves {FEWEST_PER_LABEL} conversations of two labels to train on. "
+            "Label more stories, or use --split random."
+        )
+    return kept

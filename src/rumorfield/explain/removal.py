@@ -43,7 +43,7 @@ def measure_by_removal(detector: Detector, effects: Effects) -> None:
     )
     encoded, own = detector.encode(build_corpus(copies, conversation.name)), detector.encode(conversation).links
     # Each copy is still this conversation, whose own label stays hidden.
-    links = replace(encoded.links, identities=own.identities.repeat(len(tables)))
+    links = replace(encoded.links, identities=own.identities.repeat(len(tables), axis=0))
     moved = detector.model.couple(replace(encoded, links=links), detector.memory, together=False) @ effects.direction
     effects.words = dict(zip(words, (moved[0] - moved[1 : 1 + len(words)]).tolist(), strict=True))
     effects.posts[replies] = moved[0] - moved[1 + len(words) :]

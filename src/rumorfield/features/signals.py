@@ -11,6 +11,7 @@ from rumorfield.errors import InputError, unknown
 from rumorfield.features.aggregates import group_means
 from rumorfield.features.bags import Bags
 
+_DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\.? .*\b(19|20)\d\d\b"
 _GIVEAWAYS = ("label", "story", "conversation_id", "post_id", "parent_id", "created_at")
 
 
@@ -26,9 +27,14 @@ def _as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String).str.strip_chars().str.to_lowercase().replace("", None)
 
 
+def _holds_dates(column: pl.Series) -> bool:
+    written = _as_text(column).drop_nulls().str.contains(_DATE)
+    return column.dtype.is_temporal() or 2 * written.sum() > len(written)
+
+
 def numeric_columns(corpus: Corpus, columns: Sequence[str]) -> list[str]:
     for name in columns:
-        if name in _GIVEAWAYS or column_of(corpus, name).dtype.is_temporal():
+        if name in _GIVEAWAYS or _holds_dates(column_of(corpus, name)):
             raise InputError(f"{name} cannot be a feature: labels, stories, ids and dates give the answer away.")
     texts = (_as_text(corpus.posts[name]) for name in columns)
     return [text.name for text in texts if text.cast(pl.Float64, strict=False).null_count() == text.null_count()]

@@ -59,5 +59,6 @@ class Index:
 
 def closest(cosines: Sparse) -> Array:
     """Each row's highest cosine, or 0."""
-    highest: Array = np.minimum(cosines.max(axis=1).toarray(), 1).astype(float)
+    highest = np.zeros(cosines.shape[0])
+    np.maximum.at(highest, owners_of(cosines.indptr), np.minimum(cosines.data, 1).astype(float))
     return highest

@@ -57,7 +57,10 @@ class Task:
 
 @dataclass(frozen=True)
 class Links:
-    """What ties conversations to one another: who they are, their users and their claim's words."""
+    """What ties conversations to one another: who they are, their users and their claim's words.
+
+    `identities` has the hashes of the id, and of the source's author and text (0 if unknown).
+    """
 
     ids: pl.Series
     identities: Array

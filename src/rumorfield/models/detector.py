@@ -31,10 +31,11 @@ Labels = str | Sequence[str] | None
 
 @dataclass(frozen=True, repr=False)
 class Detector:
-    """Made by `train` or `load`. `positive` labels count as risk; `fields` is what its training data gave."""
+    """Made by `train` or `load`. `counts` and `fields` describe its training data; `positive` labels are the risk."""
 
     name: str
     labels: list[str]
+    counts: list[int]
     positive: list[str]
     fields: list[str]
     model: Model
@@ -70,7 +71,7 @@ class Detector:
     ) -> pl.DataFrame:
         """The predictions for encoded conversations, in their order."""
         is_positive = positive_mask(self.labels, positive or self.positive)
-        weights = prior_weights(is_positive, self.model.assumed_counts(self.memory.counts), prior)
+        weights = prior_weights(is_positive, self.model.assumed_counts(np.array(self.counts)), prior)
         probabilities = reweighted(self.couple(encoded, independent), weights)
         confidence, risk = probabilities.max(axis=1), probabilities @ is_positive
         return pl.DataFrame(
@@ -119,7 +120,7 @@ class Detector:
         """Write the model whole, then put it in place. A folder that holds anything else is refused."""
         # On some platforms a post's id is an address that spells out its author.
         links = self.memory.links
-        hashed = pl.Series([f"#{identity:016x}" for identity in links.identities.tolist()])
+        hashed = pl.Series([f"#{identity:016x}" for identity in links.identities[:, 0].tolist()])
         ids = hashed.zip_with(links.ids.str.contains("[/@]|did:"), links.ids)
         arrays: dict[str, np.ndarray[Any, Any]] = {}
         saved = replace(self, memory=replace(self.memory, links=replace(links, ids=ids)))
@@ -137,7 +138,11 @@ def source_columns(corpus: Corpus, keep: Sequence[str]) -> pl.DataFrame:
 
 def beside(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
     """The user's columns after ours. One whose name is taken, such as `label`, gets the prefix `given_`."""
-    return ours.hstack(theirs.rename({name: f"given_{name}" for name in theirs.columns if name in ours.columns}))
+    for column in theirs:
+        while column.name in ours.columns:
+            column = column.alias(f"given_{column.name}")
+        ours = ours.hstack([column])
+    return ours
 
 
 def ranked(predictions: pl.DataFrame, described: pl.DataFrame) -> pl.DataFrame:
@@ -155,7 +160,9 @@ def load(folder: str | os.PathLike[str]) -> Detector:
         memory = storage.unpack(Memory, saved["memory"], arrays)
         if len(saved["labels"]) != memory.classes:
             raise ValueError("its labels do not match its weights")
-        return Detector(saved["name"], saved["labels"], saved["positive"], saved["fields"], model, memory)
+        return Detector(
+            saved["name"], saved["labels"], saved["counts"], saved["positive"], saved["fields"], model, memory
+        )
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, AttributeError) as error:

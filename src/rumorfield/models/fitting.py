@@ -78,7 +78,9 @@ def fit_detector(
     kind = model_class(name)
     model = kind.fit(task, settings)
     memory = Memory(links_of(task.corpus, kind.links_users), task.targets, task.classes)
-    return Detector(name, labels, list(positive), sorted(task.corpus.fields), model, memory)
+    return Detector(
+        name, labels, np.bincount(task.targets).tolist(), list(positive), sorted(task.corpus.fields), model, memory
+    )
 
 
 def train(

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
-from rumorfield.arrays import Array, Sparse, owners_of, positions_in
+from rumorfield.arrays import Array, Sparse, owners_of, positions_in, ranges
 from rumorfield.corpus import Corpus
+from rumorfield.corpus.identity import are_same, marks_of
 from rumorfield.features.bags import Bags, stable_hashes
 from rumorfield.features.similarity import Index
 from rumorfield.features.text import source_words
@@ -20,9 +20,11 @@ _LOWEST_COSINE = 0.1
 
 
 def links_of(corpus: Corpus, with_users: bool) -> Links:
-    # Ids such as 1, 2, 3 recur between files, so a conversation is its id with its author or its text.
-    mark = pl.coalesce("user_id", "text", pl.col("^word_counts$"), pl.lit(""))
-    identities = stable_hashes(corpus.sources.select(pl.format("{} {}", "conversation_id", mark)).to_series())
+    marks = [
+        stable_hashes(corpus.ids + " " + mark.fill_null("")) * mark.is_not_null().to_numpy()
+        for mark in marks_of(corpus)
+    ]
+    identities = np.column_stack([stable_hashes(corpus.ids), *marks])
     nobody = Bags.of_hashes(np.zeros(0, np.uint64), np.zeros(len(corpus), np.int64))
     return Links(corpus.ids, identities, participants(corpus) if with_users else nobody, source_words(corpus))
 
@@ -45,10 +47,6 @@ class Memory:
         kept = self[np.setdiff1d(np.arange(len(self)), known)] if (known >= 0).any() else self
         return Memory(Links.stacked([kept.links, links]), np.concatenate([kept.targets, targets]), self.classes)
 
-    @property
-    def counts(self) -> Array:
-        return np.bincount(self.targets, minlength=self.classes)
-
     @cached_property
     def one_hot(self) -> Array:
         labels: Array = np.eye(self.classes, dtype=np.float32)[self.targets]
@@ -56,8 +54,8 @@ class Memory:
 
     @cached_property
     def _by_identity(self) -> tuple[Array, Array]:
-        order = np.argsort(self.links.identities)
-        return self.links.identities[order], np.append(order, -1)
+        order = np.argsort(self.links.identities[:, 0])
+        return self.links.identities[order, 0], order
 
     @cached_property
     def _votes(self) -> Array:
@@ -84,8 +82,12 @@ class Memory:
 
     def rows_of(self, scored: Links) -> Array:
         """Each scored conversation's own row here, or -1."""
-        identities, order = self._by_identity
-        rows: Array = order[positions_in(identities, scored.identities)]
+        ids, order = self._by_identity
+        starts, ends = ids.searchsorted(scored.identities[:, 0]), ids.searchsorted(scored.identities[:, 0], "right")
+        asking, namesakes = np.repeat(np.arange(len(starts)), ends - starts), order[ranges(starts, ends - starts)]
+        is_same = are_same(scored.identities[asking, 1:], self.links.identities[namesakes, 1:])
+        rows = np.full(len(starts), -1)
+        rows[asking[is_same]] = namesakes[is_same]
         return rows
 
     def user_votes(self, scored: Links, together: bool) -> Array:

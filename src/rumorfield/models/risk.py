@@ -13,6 +13,7 @@ from rumorfield.errors import InputError, unknown
 REVIEW_RISK, REVIEW_CONFIDENCE = 0.5, 0.7
 # A benchmark's `true` is a rumor that turned out true, which needs no fact-check.
 _RISKY = {"rumor", "rumour", "unverified", "fake", "misinformation", "misleading", "hoax"}
+_PLAIN = {"non-rumor", "non-rumour", "true", "false", "real"}
 _YES, _NO = {"true", "1", "yes"}, {"false", "0", "no"}
 
 
@@ -37,8 +38,9 @@ def risky_labels(corpus: Corpus, named: str | Sequence[str] | None) -> list[str]
     found = [label for label in counts if label in _RISKY | flags]
     is_guess = not 0 < len(found) < len(counts)
     found = [min(counts, key=counts.__getitem__)] if is_guess else found
-    if is_guess or counts.keys() <= _YES | _NO:
-        logging.getLogger("rumorfield").warning("Risk is the probability of %r. Change that with --positive.", found[0])
+    if is_guess or counts.keys() <= _YES | _NO or not counts.keys() <= _RISKY | _PLAIN:
+        names = " or ".join(map(repr, found))
+        logging.getLogger("rumorfield").warning("Risk is the probability of %s. Change that with --positive.", names)
     return found
 
 
