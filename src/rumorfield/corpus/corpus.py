@@ -1,7 +1,7 @@
 """The Corpus: conversations with their posts, as columns."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
@@ -14,7 +14,7 @@ from rumorfield.arrays import Array, offsets_of, owners_of, ranges
 from rumorfield.corpus.repair import with_parent_ids
 from rumorfield.corpus.schema import PROFILE_COLUMNS
 from rumorfield.corpus.trees import depths, nearest_kept
-from rumorfield.errors import InputError
+from rumorfield.errors import InputError, unknown
 
 
 class _Rows(Protocol):
@@ -109,6 +109,14 @@ class Corpus:
     def table(self) -> pl.DataFrame:
         """The posts table, with each conversation's label and story on all of its rows."""
         return self.posts.hstack(self.conversations.drop("conversation_id")[self.owner])
+
+    def source_table(self, needed: Iterable[str]) -> pl.DataFrame:
+        """The sources' rows of `table`, which must have the columns that the user named."""
+        table = self.sources.hstack(self.conversations.drop("conversation_id"))
+        for name in needed:
+            if name not in table.columns:
+                raise unknown(f"column of {self.name}:", name, table.columns)
+        return table
 
     def take(self, which: Array) -> "Corpus":
         """The conversations that a mask, or ascending positions, pick."""

@@ -1,6 +1,6 @@
 """What the API takes and gives."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any
 
 import polars as pl
@@ -8,14 +8,15 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from rumorfield.corpus import limits
 from rumorfield.corpus.schema import COLUMNS, IS_SOURCE, WORKING_COLUMNS
+from rumorfield.readers.platforms.post import in_utc
 
 MOST_POSTS = 50_000
 
 
-def _in_utc(moment: datetime) -> datetime:
+def _plausible_moment(moment: datetime) -> datetime:
     if not 1900 < moment.year < 3000:
         raise ValueError("the year must lie between 1900 and 3000")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return in_utc(moment)
 
 
 def _not_ours(name: str) -> str:
@@ -25,7 +26,7 @@ def _not_ours(name: str) -> str:
 
 
 Id = Annotated[str, Field(min_length=1, max_length=2000)]
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Moment = Annotated[datetime, AfterValidator(_plausible_moment)]
 Count = Annotated[float, Field(ge=0, le=1e15)]
 ColumnName = Annotated[str, Field(pattern=r"^\w[\w .-]{0,99}$"), AfterValidator(_not_ours)]
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from rumorfield.corpus import Corpus
 from rumorfield.corpus.corpus import Deadline
-from rumorfield.errors import InputError, unknown
+from rumorfield.errors import InputError
 from rumorfield.evaluation.contenders import Contender, OwnModel, contenders_for
 from rumorfield.evaluation.result import Evaluation
 from rumorfield.evaluation.splits import FOLDS, Fold, make_folds, read_folds, trainable
@@ -75,10 +75,8 @@ def cross_validate(
 
 
 def _slices(corpus: Corpus, by: Sequence[str]) -> pl.DataFrame:
-    known = corpus.sources.hstack(corpus.conversations.drop("conversation_id"))
+    known = corpus.source_table(by)
     for name in by:
-        if name not in known.columns:
-            raise unknown(f"column of {corpus.name}:", name, known.columns)
         if known[name].dtype.is_nested() or name in ("conversation_id", "post_id", "text"):
             raise InputError(f"Cannot slice by {name}. Name a column with a few plain values, such as a language.")
     return known.select(

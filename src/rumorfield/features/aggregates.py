@@ -135,3 +135,8 @@ def style(corpus: Corpus) -> dict[str, Array]:
     return {f"source: {name}": column for name, column in source} | {
         f"replies: {name}": _reply_mean(corpus, column) for name, column in replies
     }
+
+
+def of_source(named: dict[str, Array]) -> dict[str, Array]:
+    """Those that describe the source post or its author."""
+    return {name: values for name, values in named.items() if name.startswith(("source", "author"))}

@@ -11,7 +11,7 @@ import polars as pl
 
 from rumorfield.arrays import Array, fill_batches, softmax
 from rumorfield.corpus import Corpus
-from rumorfield.errors import InputError, unknown
+from rumorfield.errors import InputError
 from rumorfield.features.similarity import closest
 from rumorfield.models import storage
 from rumorfield.models.base import Encoded, Model
@@ -128,10 +128,8 @@ class Detector:
 
 
 def source_columns(corpus: Corpus, keep: Sequence[str]) -> pl.DataFrame:
-    known = corpus.sources.hstack(corpus.conversations.drop("conversation_id"))
     keep = [keep] if isinstance(keep, str) else keep
-    for column in set(keep) - set(known.columns):
-        raise unknown(f"column of {corpus.name}:", column, known.columns)
+    known = corpus.source_table(keep)
     columns = dict.fromkeys(name for name in ["text", *keep] if name != "conversation_id")
     return pl.DataFrame({"posts": corpus.sizes}).pipe(beside, known.select(*columns))
 

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from rumorfield.arrays import Array, log_softmax
 from rumorfield.corpus import Corpus
-from rumorfield.features.aggregates import Standardizer, accounts, style
+from rumorfield.features.aggregates import Standardizer, accounts, of_source, style
 from rumorfield.features.bags import stable_hashes
 from rumorfield.features.embeddings import Embedding, train_word2vec
 from rumorfield.features.text import post_words, source_words
@@ -28,8 +28,7 @@ class SourceSettings(Settings):
 
 def _numbers(corpus: Corpus, word2vec: Embedding, social: bool) -> Array:
     named = style(corpus) | (accounts(corpus) if social else {})
-    of_source = {name: values for name, values in named.items() if name.startswith(("source", "author"))}
-    return np.hstack([columns(of_source), word2vec.mean(source_words(corpus)).round(5)])
+    return np.hstack([columns(of_source(named)), word2vec.mean(source_words(corpus)).round(5)])
 
 
 @dataclass(frozen=True)

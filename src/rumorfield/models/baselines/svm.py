@@ -6,7 +6,7 @@ import numpy as np
 
 from rumorfield.arrays import Array, fill_batches
 from rumorfield.corpus import Corpus
-from rumorfield.features.aggregates import accounts, group_means, post_accounts, post_marks, style
+from rumorfield.features.aggregates import accounts, group_means, of_source, post_accounts, post_marks, style
 from rumorfield.features.bags import Bags
 from rumorfield.features.text import conversation_words, source_words
 from rumorfield.features.tfidf import Tfidf
@@ -52,14 +52,10 @@ class SvmRbf(Classic):
 
     @staticmethod
     def numbers(corpus: Corpus, lexicon: Tfidf) -> Array:
-        of_source = {
-            name: values
-            for name, values in (style(corpus) | accounts(corpus)).items()
-            if name.startswith(("source", "author"))
-        }
+        named = of_source(style(corpus) | accounts(corpus))
         reposts = np.add.reduceat(corpus.posts["is_repost"].to_numpy(), corpus.source_rows)
         counts = {"reposts": np.log1p(reposts), "replies": np.log1p(corpus.sizes - reposts)}
-        return np.hstack([columns(of_source, counts), lexicon(source_words(corpus)).toarray()])
+        return np.hstack([columns(named, counts), lexicon(source_words(corpus)).toarray()])
 
     @staticmethod
     def learn(numbers: Array, targets: Array, seed: int) -> dict[str, Array]:
