@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from sparse_dot_topn import sp_matmul_topn
 
-from rumorfield.arrays import Array, Sparse, fill_batches, owners_of, positions_in
+from rumorfield.arrays import Array, Sparse, offsets_of, owners_of, positions_in
 from rumorfield.features.bags import Bags, keep_entries
 
 ROWS_PER_TERM = 100
 TERMS_PER_ROW = 64
-_PRODUCTS_AT_ONCE = 5_000_000
 
 
 def strongest(matrix: Sparse, count: int) -> Sparse:
@@ -44,17 +44,14 @@ class Index:
     def nearest(self, vectors: Bags, count: int, floor: float, skip: Array | None = None) -> Sparse:
         """Queries × indexed rows: each query's `count` highest cosines above `floor`, but for row `skip`."""
         known = np.flatnonzero((positions := positions_in(self.keys, vectors.keys)) >= 0)
-        postings = self.rows_by_term[positions[known]]
+        postings = sparse.csr_matrix(self.rows_by_term[positions[known]])
         queries = Bags(strongest(vectors.counts, TERMS_PER_ROW), vectors.keys).over(vectors.keys[known])
-        work = np.bincount(owners_of(queries.indptr), np.diff(postings.indptr)[queries.indices], len(vectors))
-        found = []
-        for rows in fill_batches(work.astype(np.int64), _PRODUCTS_AT_ONCE):
-            cosines = queries[rows] @ postings
-            kept = cosines.data > floor
-            if skip is not None:
-                kept &= cosines.indices != np.repeat(skip[rows], np.diff(cosines.indptr))
-            found.append(strongest(keep_entries(cosines, kept), count))
-        return found[0] if len(found) == 1 else sparse.vstack(found, format="csr")
+        # Ties fall by the order of a query's terms, which must not depend on the other queries.
+        found = sp_matmul_topn(sparse.csr_matrix(queries).sorted_indices(), postings, count + 1, floor, sort=True)
+        rows = owners_of(found.indptr)
+        is_other = np.ones(len(rows), bool) if skip is None else found.indices != skip[rows]
+        before = offsets_of(is_other)
+        return keep_entries(found, is_other & (before[:-1] - before[found.indptr[rows]] < count))
 
 
 def closest(cosines: Sparse) -> Array:

@@ -55,7 +55,7 @@ class Task:
         return targets
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Links:
     """What ties conversations to one another: who they are, their users and their claim's words.
 

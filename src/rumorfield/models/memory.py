@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from rumorfield.models.base import Links
 
 _NEIGHBORS = 10
 _LOWEST_COSINE = 0.1
+# The field and the ranking ask for the same search. It is kept for as long as both sides' links are.
+_SEARCHES: WeakKeyDictionary[Links, WeakKeyDictionary[Links, Sparse]] = WeakKeyDictionary()
 
 
 def links_of(corpus: Corpus, with_users: bool) -> Links:
@@ -72,8 +75,10 @@ class Memory:
 
     def similar(self, scored: Links) -> Sparse:
         """Scored × remembered: the cosines of each one's most similar sources, its own aside."""
-        claims = self._claim_tfidf.weighted(scored.claims)
-        return self._claim_index.nearest(claims, _NEIGHBORS, _LOWEST_COSINE, skip=self.rows_of(scored))
+        if scored not in (found := _SEARCHES.setdefault(self.links, WeakKeyDictionary())):
+            claims = self._claim_tfidf.weighted(scored.claims)
+            found[scored] = self._claim_index.nearest(claims, _NEIGHBORS, _LOWEST_COSINE, skip=self.rows_of(scored))
+        return found[scored]
 
     def similar_among(self, scored: Links) -> Sparse:
         """Scored × scored, on the same scale."""

@@ -66,6 +66,6 @@ class InnerFolds:
         return iter(self.held.T)
 
     def row_weights(self, by_story: bool) -> Array:
-        """All copies' rows × (each fold's fit, then the fit on everything)."""
+        """Copies × conversations × (each fold's fit, then the fit on everything)."""
         fits = np.column_stack([~self.held, np.ones(len(self.held))]) * self.story_weights[:, None] ** by_story
-        return np.vstack([weight * fits for weight in self.copy_weights])
+        return np.stack([weight * fits for weight in self.copy_weights])

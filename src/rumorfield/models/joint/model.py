@@ -22,6 +22,8 @@ from rumorfield.models.memory import Memory, links_of
 from rumorfield.progress import track
 
 _SWITCHES = (*LINKS, "familiarity", "story folds", "cut copies")
+# Of each inner fold. That is plenty for the few dozen weights of a coupling.
+_MOST_SCORED = 3000
 
 
 def _facts(corpus: Corpus, known_authors: Array) -> Array:
@@ -31,7 +33,10 @@ def _facts(corpus: Corpus, known_authors: Array) -> Array:
 
 def _fit_view(view: View, task: Task, folds: InnerFolds) -> tuple[FittedView, Array] | None:
     """The view fitted on everything, and each fold's scores: copies × conversations × folds × classes."""
-    reads = [copy.memo(view.read, lambda copy=copy: view.read(copy)) for copy in folds.copies]  # type: ignore[misc]
+    copies, row_weights = folds.copies, folds.row_weights(view.is_general)
+    if view.kind == "source":  # which no cut changes
+        copies, row_weights = copies[:1], row_weights.sum(axis=0, keepdims=True)
+    reads = [copy.memo(view.read, lambda copy=copy: view.read(copy)) for copy in copies]  # type: ignore[misc]
     if (fitted := FittedView.unfitted(view, reads[0], np.random.default_rng(task.seed))) is None:
         return None
     parts = [fitted.features(read) for read in reads]
@@ -41,11 +46,12 @@ def _fit_view(view: View, task: Task, folds: InnerFolds) -> tuple[FittedView, Ar
         features,
         targets,
         task.classes,
-        folds.row_weights(view.is_general),
+        np.vstack(row_weights),
         view.penalty * (parts[0] ** 2).sum() / len(task.corpus),
     )
     scores = (features @ weights.reshape(len(weights), -1)).reshape(len(parts), len(task.corpus), *intercepts.shape)
-    return replace(fitted, weights=weights[:, -1].copy(), intercept=intercepts[-1]), scores + intercepts
+    scores = np.broadcast_to(scores + intercepts, (len(folds.copies), *scores.shape[1:]))
+    return replace(fitted, weights=weights[:, -1].copy(), intercept=intercepts[-1]), scores
 
 
 def weigh(
@@ -57,9 +63,11 @@ def weigh(
     links = [links_of(copy, with_users=True) for copy in folds.copies]
     memory, by_author = Memory(links[0], task.targets, task.classes), authors(task.corpus)
     situations: dict[str, list[Situation]] = {"together": [], "alone": []}
-    targets, weights = [], []
+    targets, weights, rng = [], [], np.random.default_rng(task.seed)
     for fold, is_held in enumerate(track(list(folds), "Weighing the evidence")):
         held, rest = np.flatnonzero(is_held), np.flatnonzero(~is_held)
+        if len(held) > _MOST_SCORED:
+            held = np.sort(rng.choice(held, _MOST_SCORED, replace=False))
         known, known_authors = memory[rest], by_author[rest].compact().keys
         for index, copy in enumerate(folds.copies):
             evidence = np.stack([view[index, held, fold] for _, view in scores], axis=1, dtype=float)
