@@ -20,5 +20,9 @@ def first_line(error: BaseException) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
 
 
+def no_posts(where: str) -> InputError:
+    return InputError(f"{where} holds no posts. Check that it is the right file and that it is whole.")
+
+
 def missing_extra(feature: str, extra: str) -> InputError:
     return InputError(f"{feature} needs the extra '{extra}'. In rumorfield's folder, run: pip install '.[{extra}]'")

@@ -14,6 +14,9 @@ _displays: list["Progress"] = []
 
 @contextmanager
 def show_progress() -> Iterator[None]:
+    if _displays:
+        yield
+        return
     from rich.console import Console
     from rich.progress import Progress
 

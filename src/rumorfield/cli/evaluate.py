@@ -110,9 +110,12 @@ def evaluate(
     ] = None,
     max_posts: options.MaxPosts = None,
     device: options.Device = None,
+    max_memory: options.MaxMemory = None,
+    ray: options.Ray = None,
 ) -> None:
     """Cross-validate models, by default on stories that they have not seen."""
     from rumorfield import evaluation
+    from rumorfield.cluster import connected
     from rumorfield.corpus.corpus import to_seconds
     from rumorfield.models.registry import DEFAULT, FLOOR
     from rumorfield.progress import show_progress
@@ -128,8 +131,8 @@ def evaluate(
     if not json and corpus.fields & {"text", "word_counts", "users"}:
         names = [*names, FLOOR]
     given |= {"split": split, "folds": folds, "independent": independent, "seed": seed, "device": device}
-    given |= {"positive": positive, "prior": prior, "by": by or ()}
-    with show_progress():
+    given |= {"positive": positive, "prior": prior, "by": by or (), "max_memory": max_memory, "ray": ray}
+    with connected(ray), show_progress():
         results = {at: evaluation.evaluate(corpus, names, deadline=at, **given) for at in deadlines}
     if json:
         print_json([{**result.to_dict(), "deadline": at} for at, found in results.items() for result in found])

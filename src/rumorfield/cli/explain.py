@@ -20,13 +20,20 @@ def explain(
     device: options.Device = None,
 ) -> None:
     """Show why one conversation gets its score."""
+    from rumorfield.corpus import Corpus
     from rumorfield.models import load
+    from rumorfield.progress import show_progress
 
     detector = load(model)
-    corpus = options.read_data(data, format, column, None, deadline, max_posts)
-    if id is None and len(corpus) > 1:
-        raise InputError(f"{corpus.name} has {len(corpus):,} conversations. Pick one, as in --id {corpus.ids[0]}")
-    why = detector.explain(corpus, id or corpus.ids[0], independent=independent, device=device)
+    parts = options.open_data(data, format, column, deadline=deadline, max_posts=max_posts)
+    if id is None:
+        if not isinstance(corpus := parts.source, Corpus):
+            raise InputError(f"{data} is a large table. Pick one of its conversations with --id.")
+        if len(corpus) > 1:
+            raise InputError(f"{corpus.name} has {len(corpus):,} conversations. Pick one, as in --id {corpus.ids[0]}")
+        id = corpus.ids[0]
+    with show_progress():
+        why = detector.explain(parts, id, independent=independent, device=device)
     if json:
         print_json(why.to_dict())
         return

@@ -10,6 +10,7 @@ from rumorfield.errors import InputError
 
 if TYPE_CHECKING:
     from rumorfield.corpus import Corpus
+    from rumorfield.readers.parts import Census, Parts
 
 REPORT_MARK = ".rumorfield-report"
 
@@ -33,6 +34,8 @@ Positive = Annotated[list[str] | None, Option(metavar="LABEL", help="A label tha
 Prior = Annotated[float | None, Option(metavar="0.02", help="The share of positives to expect.")]
 Features = Annotated[list[str] | None, Option("--feature", metavar="COLUMN", help="A column of yours as evidence.")]
 Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="The desk's port; 0 picks a free one.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Ray cluster: HOST:PORT, or auto.")]
+MaxMemory = Annotated[float | None, Option(metavar="GB", help="For training. Default: 60% of the machine's.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -56,6 +59,11 @@ def counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
+def say_read(census: "Census") -> None:
+    repairs = f" Repaired or left out: {counted(census.repairs)}." if census.repairs else ""
+    say(f"Read {census.conversations:,} conversations with {census.posts:,} posts.{repairs}")
+
+
 def read_data(
     data: str,
     format: str | None,
@@ -66,13 +74,22 @@ def read_data(
 ) -> "Corpus":
     from rumorfield.progress import show_progress
     from rumorfield.readers import read
+    from rumorfield.readers.parts import Census
 
     with show_progress():
         corpus = read(data, format=format, columns=pairs("--column", columns), labels=labels)
     corpus = corpus.cut(deadline, max_posts)
-    repairs = f" Repaired or left out: {counted(corpus.repairs)}." if corpus.repairs else ""
-    say(f"Read {len(corpus):,} conversations with {len(corpus.posts):,} posts.{repairs}")
+    say_read(Census.of(corpus))
     return corpus
+
+
+def open_data(data: str, format: str | None, columns: list[str] | None, **more: Any) -> "Parts":
+    """For the commands that can work on a large table part by part."""
+    from rumorfield.progress import show_progress
+    from rumorfield.readers.parts import read_parts
+
+    with show_progress():
+        return read_parts(data, format=format, columns=pairs("--column", columns), report=say_read, **more)
 
 
 def check_not_input(out: Path, *inputs: str | Path | None) -> None:

@@ -33,9 +33,10 @@ def predict(
     deadline: options.Deadline = None,
     max_posts: options.MaxPosts = None,
     device: options.Device = None,
+    ray: options.Ray = None,
 ) -> None:
     """Score conversations with a trained model."""
-    from rumorfield.models.detector import load, ranked, source_columns
+    from rumorfield.models.detector import load
     from rumorfield.output import TABLE_WRITERS, check_target, write_table
     from rumorfield.progress import show_progress
 
@@ -43,12 +44,12 @@ def predict(
         check_target(out, [*TABLE_WRITERS, ".html"])
         options.check_not_input(out, data)
     detector = load(model)
-    corpus = options.read_data(data, format, column, None, deadline, max_posts)
-    described = source_columns(corpus, keep or [])
+    detector.risk_weights(positive, prior)
+    parts = options.open_data(data, format, column, deadline=deadline, max_posts=max_posts, ray=ray)
     with show_progress():
-        encoded = detector.take_in(corpus, device)
-        scores = detector.ranking(encoded, independent, positive, prior)
-    predictions = ranked(scores, described)
+        intake = detector.take_in(parts, keep or [], device)
+        scores = detector.ranking(intake.encoded, independent, positive, prior)
+    predictions = intake.ranked(scores)
     if seen := predictions["seen_in_training"].sum():
         say(f"Note: {seen:,} of these were in the training data, so their scores say little about the model.")
     if not out:
@@ -59,8 +60,10 @@ def predict(
         from rumorfield.reports.ranking import write_ranking
 
         ids = predictions["conversation_id"].head(top).to_list()
-        explanations = explain(detector, corpus, ids, independent=independent, encoded=encoded, predictions=scores)
-        write_ranking(out, detector.name, corpus, predictions, explanations)
+        with show_progress():
+            corpus = parts.pick(ids)
+        why = explain(detector, corpus, ids, independent=independent, encoded=intake.encoded, predictions=scores)
+        write_ranking(out, detector.name, corpus, predictions, why)
     else:
         write_table(predictions, out)
     say(f"Wrote {out}.")

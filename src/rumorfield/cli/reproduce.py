@@ -16,8 +16,10 @@ def reproduce(
     runs: Annotated[int | None, Option(metavar="N", min=1, help="At most so many runs for each cell.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: reproduce-PAPER. Work resumes from it.")] = None,
     device: options.Device = None,
+    ray: options.Ray = None,
 ) -> None:
     """Measure a paper's tables and figures, beside what it published."""
+    from rumorfield.cluster import connected
     from rumorfield.evaluation.papers import load_paper
     from rumorfield.evaluation.reproduction import Reproduction
     from rumorfield.evaluation.runs import Runs
@@ -38,8 +40,8 @@ def reproduce(
     out = out or Path(f"reproduce-{paper}")
     options.check_own_folder(out, options.REPORT_MARK)
     options.mark_folder(out, options.REPORT_MARK)
-    work = Reproduction(described, data, Runs(out / "runs", device), quick, runs or (1 if quick else None))
-    with show_progress():
+    work = Reproduction(described, data, Runs(out / "runs", device, ray), quick, runs or (1 if quick else None))
+    with connected(ray), show_progress():
         sections = [work.section(experiments[name]) for name in track(only or experiments, "Tables and figures")]
     sections.insert(0, work.data_section())
     write_study(out, described.title + " (quick run)" * quick, sections)

@@ -6,6 +6,8 @@ from typer import Argument, Option
 from rumorfield.cli import options
 from rumorfield.cli.screen import say
 
+_WORTH_SAYING_GB = 2
+
 
 def train(
     data: Annotated[list[str], Argument(metavar="DATA...", help="Files, folders, archives or a desk's database.")],
@@ -21,17 +23,27 @@ def train(
     deadline: options.Deadline = None,
     max_posts: options.MaxPosts = None,
     device: options.Device = None,
+    max_memory: options.MaxMemory = None,
 ) -> None:
     """Fit a model to labeled conversations."""
     from rumorfield.corpus.combine import combine
-    from rumorfield.models import fitting, registry, storage
+    from rumorfield.models import budget, fitting, registry, storage
     from rumorfield.progress import show_progress
 
     name = model or registry.DEFAULT
     given = options.model_settings(settings, [name], feature)
     storage.check_replaceable(out)
-    corpus = combine([options.read_data(one, format, column, labels, deadline, max_posts) for one in data])
+    fitting.check_seed(seed)
+    allowed = budget.budget_of(max_memory)
+    reading = {"labels": labels, "deadline": deadline, "max_posts": max_posts}
+    opened = (
+        options.open_data(one, format, column, **reading, whole_posts=budget.whole_posts(allowed)) for one in data
+    )
     with show_progress():
-        detector = fitting.train(corpus, name, positive=positive, seed=seed, device=device, **given)
+        corpus = combine([budget.within_budget(parts, allowed, seed) for parts in opened])
+        if (need := budget.needed(corpus)) >= _WORTH_SAYING_GB * budget.GB:
+            say(f"Training needs up to {need / budget.GB:.1f} GB of memory.")
+        given |= {"positive": positive, "seed": seed, "device": device, "max_memory": max_memory}
+        detector = fitting.train(corpus, name, **given)
     detector.save(out)
     say(f"Trained {name} on {len(detector.memory):,} conversations ({', '.join(detector.labels)}). Wrote {out}.")

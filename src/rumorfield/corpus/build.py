@@ -10,13 +10,13 @@ from rumorfield.corpus import limits
 from rumorfield.corpus.corpus import Corpus
 from rumorfield.corpus.repair import repair
 from rumorfield.corpus.schema import COLUMNS, CONVERSATION_COLUMNS, IS_SOURCE, POST_COLUMNS, tidy_label
-from rumorfield.errors import InputError
+from rumorfield.errors import InputError, no_posts
 
 
 def build_corpus(posts: pl.DataFrame, name: str, repairs: Counter[str] | None = None) -> Corpus:
     """`posts` has `conversation_id`, `post_id` and any other columns; `repairs` is what its reader did."""
     if posts.is_empty():
-        raise InputError(f"{name} holds no posts. Check that it is the right file and that it is whole.")
+        raise no_posts(name)
     repairs = Counter(repairs)
     required = POST_COLUMNS | CONVERSATION_COLUMNS | {IS_SOURCE: pl.Boolean()}
     posts = posts.with_columns(

@@ -1,7 +1,8 @@
 """The Corpus: conversations with their posts, as columns."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
@@ -50,6 +51,34 @@ class Corpus:
     columns: dict[str, str] = field(default_factory=dict)
     _origin: tuple["Corpus", Array] | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Corpus"]) -> "Corpus":
+        """Corpora that share no conversation, as one."""
+        if len(parts) == 1:
+            return parts[0]
+        starts = offsets_of(np.array([len(part.posts) for part in parts]))
+        unsorted = replace(
+            parts[0],
+            posts=pl.concat([part.posts for part in parts], how="diagonal_relaxed", rechunk=True),
+            conversations=pl.concat([part.conversations for part in parts]),
+            offsets=offsets_of(np.concatenate([part.sizes for part in parts])),
+            parent=np.concatenate([part.parent + start for part, start in zip(parts, starts, strict=False)]),
+            repairs=dict(sum((Counter(part.repairs) for part in parts), Counter[str]())),
+        )
+        return unsorted.take(unsorted.ids.arg_sort().to_numpy())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy for another process has none of what was computed from it."""
+        return Corpus, (
+            self.posts,
+            self.conversations,
+            self.offsets,
+            self.parent,
+            self.name,
+            self.repairs,
+            self.columns,
+        )
 
     def __len__(self) -> int:
         return len(self.conversations)
@@ -134,7 +163,7 @@ class Corpus:
         kept = mask | ~self.is_reply
         rows = np.flatnonzero(kept)
         parent = (np.cumsum(kept) - 1)[nearest_kept(self.parent, kept)[rows]]
-        posts = with_parent_ids(self.posts[rows], parent) if "parents" in self.fields else self.posts[rows]
+        posts = with_parent_ids(self.posts[rows], parent, self.posts["parent_id"].is_not_null().to_numpy()[rows])
         sizes = np.bincount(self.owner[rows], minlength=len(self))
         return self._part(rows, posts, self.conversations, sizes, parent)
 

@@ -1,5 +1,7 @@
 """How much is read before input is refused. Each is well above the largest public corpus."""
 
+from pathlib import Path
+
 from rumorfield.errors import InputError
 
 FILE_BYTES = 4 << 30
@@ -11,6 +13,15 @@ EXPANSION_FROM_BYTES = 256 << 20
 NESTING = 50
 COLUMNS = 5_000
 TEXT_CHARACTERS = 1_000_000
+READING_BYTES_PER_POST = 600
+
+
+def machine_memory() -> int:
+    """In bytes: the machine's, or its container's limit."""
+    import psutil
+
+    limits = (file.read_text().strip() for file in Path("/sys/fs/cgroup").glob("memory.max"))
+    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
 
 
 def _spelled(size: int) -> str:

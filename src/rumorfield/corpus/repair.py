@@ -29,7 +29,6 @@ class Forest:
 
 def repair(posts: pl.DataFrame, repairs: Counter[str]) -> Forest:
     """`posts` has the table's columns and `_conversation`, which numbers conversations from 0."""
-    has_parents = posts["parent_id"].null_count() < len(posts)
     posts = _without_duplicates(_with_keys(posts), repairs)
     parent = _parent_rows(posts)
     given = len(posts)
@@ -45,7 +44,7 @@ def repair(posts: pl.DataFrame, repairs: Counter[str]) -> Forest:
     repairs["source_with_parent"] += int((~is_reply & names_parent & (parent != rows)).sum())
     repairs["self_parent"] += int((parent == rows).sum())
     repairs["orphan"] += int((is_reply & names_parent & (parent < 0)).sum())
-    repairs["no_parent"] += int((is_reply & ~names_parent).sum()) * has_parents
+    repairs["no_parent"] += int((is_reply & ~names_parent).sum()) * bool(names_parent.any())
     first_row = np.full(len(source), len(posts))
     np.minimum.at(first_row, conversation, rows)
     repairs["source_not_first"] += int(((first_row != source) & (source < given)).sum())
@@ -74,13 +73,15 @@ def repair(posts: pl.DataFrame, repairs: Counter[str]) -> Forest:
     )
     # Gathering from one chunk is ten times faster than from the many that a CSV comes in.
     posts = posts if (order == rows).all() else posts.rechunk()[order]
-    if has_parents:
-        posts = with_parent_ids(posts.with_columns(posts["post_id"].rechunk()), parent)
+    # Judged for each conversation, so that none is read differently in other company.
+    is_threaded = (np.bincount(conversation, names_parent) > 0)[conversation[order]]
+    posts = with_parent_ids(posts.with_columns(posts["post_id"].rechunk()), parent, is_threaded)
     return Forest(posts, offsets_of(np.bincount(conversation)), parent, of_sources)
 
 
-def with_parent_ids(posts: pl.DataFrame, parent: Array) -> pl.DataFrame:
-    rows = pl.Series(parent, dtype=pl.UInt32).scatter(np.flatnonzero(parent == np.arange(len(parent))), None)
+def with_parent_ids(posts: pl.DataFrame, parent: Array, is_known: Array) -> pl.DataFrame:
+    blank = np.flatnonzero((parent == np.arange(len(parent))) | ~is_known)
+    rows = pl.Series(parent, dtype=pl.UInt32).scatter(blank, None)
     return posts.with_columns(parent_id=posts["post_id"].gather(rows))
 
 

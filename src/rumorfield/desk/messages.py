@@ -8,9 +8,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from rumorfield.corpus import limits
 from rumorfield.corpus.schema import COLUMNS, IS_SOURCE, WORKING_COLUMNS
+from rumorfield.errors import InputError
 from rumorfield.readers.platforms.post import in_utc
 
 MOST_POSTS = 50_000
+MOST_EXTRAS = 50
 
 
 def _plausible_moment(moment: datetime) -> datetime:
@@ -54,7 +56,7 @@ class Post(PostKey):
     user_verified: bool | None = None
     user_created_at: Moment | None = None
     extra: dict[ColumnName, Annotated[str, Field(max_length=2000)]] | None = Field(
-        None, max_length=50, description="Your own columns, for a model trained with --feature"
+        None, max_length=MOST_EXTRAS, description="Your own columns, for a model trained with --feature"
     )
 
 
@@ -69,7 +71,9 @@ class Posts(Message):
             if name in kinds
         ]
         extras = [post.extra or {} for post in self.posts]
-        names = sorted({name for extra in extras for name in extra})[:50]
+        names = sorted({name for extra in extras for name in extra})
+        if len(names) > MOST_EXTRAS:
+            raise InputError(f"These posts have {len(names)} different extra columns, and the limit is {MOST_EXTRAS}.")
         return pl.DataFrame(
             [*columns, *(pl.Series(name, [extra.get(name) for extra in extras], pl.String) for name in names)]
         )

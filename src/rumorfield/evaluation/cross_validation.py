@@ -4,12 +4,14 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
 import polars as pl
 
+from rumorfield.cluster import spread
 from rumorfield.corpus import Corpus
 from rumorfield.corpus.corpus import Deadline
 from rumorfield.errors import InputError
@@ -17,6 +19,7 @@ from rumorfield.evaluation.contenders import Contender, OwnModel, contenders_for
 from rumorfield.evaluation.result import Evaluation
 from rumorfield.evaluation.splits import FOLDS, Fold, make_folds, read_folds, trainable
 from rumorfield.features.stories import story_names
+from rumorfield.models.budget import check_fits
 from rumorfield.models.detector import Labels
 from rumorfield.models.fitting import check_seed, labeled_part, targets_of, task_for
 from rumorfield.models.registry import DEFAULT
@@ -34,7 +37,7 @@ def score_fold(
     independent: bool,
 ) -> Iterator[tuple[pl.DataFrame, float]]:
     """Each contender's predictions for the test part, and the seconds that it took to train."""
-    labels = corpus.labels.unique().sort().to_list()
+    corpus, labels = corpus.sharing(), corpus.labels.unique().sort().to_list()
     training = replace(fold.training_part(corpus), name=f"the training part of fold {fold.name} of {corpus.name}")
     known, task = task_for(training, seed, device, None if fold.is_held is None else fold.is_held[fold.is_train])
     test = corpus.take(fold.is_test)
@@ -61,11 +64,13 @@ def cross_validate(
     seed: int = 0,
     device: str | None = None,
     independent: bool = False,
+    ray: str | None = None,
 ) -> list[Evaluation]:
     for contender in contenders:
         contender.check(corpus)
     corpus = corpus.sharing()
-    by_fold = [list(score_fold(corpus, fold, contenders, seed, device, independent)) for fold in track(folds, "Folds")]
+    work = partial(score_fold, corpus, contenders=contenders, seed=seed, device=device, independent=independent)
+    by_fold = [list(scored) for scored in track(spread(work, folds, ray, device), "Folds", len(folds))]
     labels = corpus.labels.unique().sort().to_list()
     evaluations = []
     for contender, runs in zip(contenders, zip(*by_fold, strict=True), strict=True):
@@ -102,6 +107,8 @@ def evaluate(
     by: str | Sequence[str] = (),
     seed: int = 0,
     device: str | None = None,
+    max_memory: float | None = None,
+    ray: str | None = None,
     **settings: Any,
 ) -> Evaluation | list[Evaluation]:
     """Cross-validate one model, or a list of them, by `split` (default: story) or on the `folds` of a file."""
@@ -111,6 +118,7 @@ def evaluate(
         raise InputError("Give either --split or --folds: the file already says how to split.")
     corpus = labeled_part(read(data)).cut(deadline, max_posts)
     _, targets = targets_of(corpus, fewest=FOLDS)
+    check_fits(corpus, max_memory)
     risky = risky_labels(corpus, positive)
     check_prior(prior)
     slices = _slices(corpus, [by] if isinstance(by, str) else by)
@@ -120,6 +128,7 @@ def evaluate(
     else:
         split = Path(folds).name
         corpus, parts = read_folds(corpus, Path(folds))
+    results = cross_validate(corpus, trainable(corpus, parts), contenders, split, seed, device, independent, ray)
     evaluations = [
         replace(
             result,
@@ -128,6 +137,6 @@ def evaluate(
             prior=prior,
             slices=slices.columns[:-1],
         )
-        for result in cross_validate(corpus, trainable(corpus, parts), contenders, split, seed, device, independent)
+        for result in results
     ]
     return evaluations if isinstance(model, list) else evaluations[0]

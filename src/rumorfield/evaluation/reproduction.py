@@ -20,7 +20,6 @@ from rumorfield.evaluation.splits import Fold, folds_of, make_folds, read_folds,
 from rumorfield.features.stories import story_numbers
 from rumorfield.models.fitting import labeled_part, targets_of
 from rumorfield.models.registry import setting_names, settings_for
-from rumorfield.progress import track
 from rumorfield.readers import read
 
 QUICK_CONVERSATIONS, QUICK_POSTS = 1000, 50
@@ -91,10 +90,7 @@ class Reproduction:
             except InputError as error:
                 reasons[row.name] = str(error).partition(". ")[0] + "."
         corpus, folds = self._folds(corpus, self.paper.protocols[protocol])
-        tables = [
-            self.runs.predictions(corpus, fold, list(contenders.values()), seed)
-            for seed, fold in track(folds, corpus.name)
-        ]
+        tables = self.runs.predictions(corpus, folds, list(contenders.values()))
         labels, results = targets_of(corpus)[0], {}
         for name, parts in zip(contenders, zip(*tables, strict=True), strict=True):
             seconds = float(np.mean([part["train_seconds"][0] for part in parts]))

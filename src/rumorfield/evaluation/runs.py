@@ -1,7 +1,7 @@
 """Finished runs, kept on disk under a key of data, folds, settings, seed and version, so that work resumes."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
@@ -9,11 +9,13 @@ from pathlib import Path
 
 import polars as pl
 
+from rumorfield.cluster import spread
 from rumorfield.corpus import Corpus
 from rumorfield.evaluation.contenders import Registered
 from rumorfield.evaluation.cross_validation import score_fold
 from rumorfield.evaluation.splits import Fold
 from rumorfield.output import write_file
+from rumorfield.progress import track
 
 
 @cache
@@ -34,6 +36,7 @@ def _fingerprint(corpus: Corpus) -> str:
 class Runs:
     folder: Path
     device: str | None
+    ray: str | None = None
 
     def _path(self, corpus: Corpus, fold: Fold, contender: Registered, seed: int) -> Path:
         data = corpus.memo(_fingerprint, lambda: _fingerprint(corpus))
@@ -43,13 +46,29 @@ class Runs:
         return self.folder / f"{contender.name}-{key.hexdigest()[:24]}.parquet"
 
     def predictions(
-        self, corpus: Corpus, fold: Fold, contenders: Sequence[Registered], seed: int
-    ) -> list[pl.DataFrame]:
-        """Each contender's test predictions, with `seed` and `train_seconds`."""
-        paths = [self._path(corpus, fold, contender, seed) for contender in contenders]
-        if due := {path: contender for path, contender in zip(paths, contenders, strict=True) if not path.exists()}:
-            scored = score_fold(corpus, fold, list(due.values()), seed, self.device, independent=False)
-            for path, (table, seconds) in zip(due, scored, strict=True):
-                table = table.with_columns(fold=pl.lit(f"{seed}.{fold.name}"), seed=seed, train_seconds=seconds)
+        self, corpus: Corpus, runs: Sequence[tuple[int, Fold]], contenders: Sequence[Registered]
+    ) -> list[list[pl.DataFrame]]:
+        """For each seed and fold, each contender's test predictions, with `seed` and `train_seconds`."""
+        paths = [{self._path(corpus, fold, one, seed): one for one in contenders} for seed, fold in runs]
+        jobs = [
+            (seed, fold, due)
+            for (seed, fold), of_run in zip(runs, paths, strict=True)
+            if (due := {path: contender for path, contender in of_run.items() if not path.exists()})
+        ]
+        results = spread(partial(_run, corpus, self.device), jobs, self.ray, self.device)
+        for scored in track(results, corpus.name, len(jobs)):
+            for path, table in scored:
                 write_file(path, partial(pl.DataFrame.write_parquet, table))
-        return [pl.read_parquet(path, glob=False) for path in paths]
+        return [
+            [pl.read_parquet(self._path(corpus, fold, one, seed), glob=False) for one in contenders]
+            for seed, fold in runs
+        ]
+
+
+def _run(
+    corpus: Corpus, device: str | None, job: tuple[int, Fold, dict[Path, Registered]]
+) -> Iterator[tuple[Path, pl.DataFrame]]:
+    seed, fold, due = job
+    scored = score_fold(corpus, fold, list(due.values()), seed, device, independent=False)
+    for path, (table, seconds) in zip(due, scored, strict=True):
+        yield path, table.with_columns(fold=pl.lit(f"{seed}.{fold.name}"), seed=seed, train_seconds=seconds)

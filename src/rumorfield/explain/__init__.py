@@ -1,5 +1,5 @@
 """Evidence for one prediction, taken from the model's own computation."""
 
-from rumorfield.explain.explanation import ADVICE, Explanation, explain
+from rumorfield.explain.explanation import ADVICE, Explanation, check_ids, explain
 
-__all__ = ["ADVICE", "Explanation", "explain"]
+__all__ = ["ADVICE", "Explanation", "check_ids", "explain"]

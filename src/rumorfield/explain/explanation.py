@@ -72,6 +72,12 @@ def _posts_and_subtrees(effects: Effects) -> tuple[pl.DataFrame, pl.DataFrame]:
     return posts[1:], subtrees.filter(pl.col("posts") > 1)
 
 
+def check_ids(corpus: Corpus, ids: Sequence[str]) -> None:
+    for missing in (name for name in ids if name not in corpus.ids):
+        advice = f"Its ids look like {corpus.ids[0]!r}." if len(corpus) else "Check the id."
+        raise InputError(f"{corpus.name} has no conversation {missing!r}. {advice}")
+
+
 def explain(
     detector: Detector,
     corpus: Corpus,
@@ -82,9 +88,8 @@ def explain(
     encoded: Encoded | None = None,
     predictions: pl.DataFrame | None = None,
 ) -> list[Explanation]:
-    """`encoded` and `predictions` (in the corpus's order) save work where the corpus has been scored."""
-    for missing in set(ids) - set(corpus.ids):
-        raise InputError(f"{corpus.name} has no conversation {missing!r}. Its ids look like {corpus.ids[0]!r}.")
+    """Given `encoded`, and perhaps `predictions` in its order, the corpus need only hold the ids' conversations."""
+    check_ids(corpus, ids)
     if encoded is None:
         corpus = corpus.take(corpus.ids.is_in(ids).to_numpy()) if independent else corpus
         encoded = detector.encode(corpus, device)
@@ -95,18 +100,19 @@ def explain(
     trace = _tracer(detector.model)(detector.model, encoded, detector.memory, not independent)
     neighbors = Neighbors(encoded.links, detector.memory, detector.labels, not independent)
     explanations = []
-    for row in corpus.ids.search_sorted(pl.Series(ids, dtype=pl.String)):
+    for name, row in zip(ids, encoded.links.ids.search_sorted(pl.Series(ids, dtype=pl.String)), strict=True):
         best, rivals = int(probabilities[row].argmax()), probabilities[row] + 1e-300
         rivals[best] = 0
-        effects = Effects(corpus.take(np.array([row])), np.eye(len(rivals))[best] - rivals / rivals.sum())
+        conversation = corpus.take((corpus.ids == name).to_numpy())
+        effects = Effects(conversation, np.eye(len(rivals))[best] - rivals / rivals.sum())
         trace(row, effects)
         if isinstance(detector.model, Joint):
             measure_by_removal(detector, effects)
         replies, subtrees = _posts_and_subtrees(effects)
         explanations.append(
             Explanation(
-                corpus.ids[row],
-                effects.conversation.posts["text"][0],
+                name,
+                conversation.posts["text"][0],
                 detector.labels[best],
                 dict(zip(detector.labels, probabilities[row].tolist(), strict=True)),
                 _largest(

@@ -9,23 +9,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from rumorfield.arrays import Array, fill_batches, softmax
+from rumorfield.arrays import Array, softmax
 from rumorfield.corpus import Corpus
 from rumorfield.errors import InputError
 from rumorfield.features.similarity import closest
 from rumorfield.models import storage
 from rumorfield.models.base import Encoded, Model
-from rumorfield.models.memory import Memory, links_of
+from rumorfield.models.encoding import CHUNK_POSTS, Intake, encode
+from rumorfield.models.memory import Memory
 from rumorfield.models.registry import MODELS, model_class
 from rumorfield.models.requirements import check_fields, note_if_unlike
 from rumorfield.models.risk import REVIEW_CONFIDENCE, REVIEW_RISK, positive_mask, prior_weights, reweighted
-from rumorfield.progress import track
-from rumorfield.readers import read
+from rumorfield.readers.parts import Census, Parts, read_parts
 
 if TYPE_CHECKING:
     from rumorfield.explain import Explanation
 
-CHUNK_POSTS = 500_000
 Labels = str | Sequence[str] | None
 
 
@@ -44,34 +43,37 @@ class Detector:
     def __repr__(self) -> str:
         return f"<Detector {self.name}: {', '.join(self.labels)}; knows {len(self.memory):,} conversations>"
 
-    def check(self, corpus: Corpus) -> None:
-        check_fields(self.name, type(self.model), corpus, self.fields)
+    def check(self, data: Corpus | Census) -> None:
+        check_fields(self.name, type(self.model), data, self.fields)
 
     def encode(self, corpus: Corpus, device: str | None = None, chunk_posts: int = CHUNK_POSTS) -> Encoded:
         """The first stage: each conversation on its own, in chunks of about `chunk_posts`."""
-        chunks = fill_batches(corpus.sizes, chunk_posts)
-        parts = (corpus.take(rows) for rows in track(chunks, "Scoring")) if len(chunks) > 1 else [corpus]
-        return Encoded.stacked(
-            [Encoded(self.model.encode(part, device), links_of(part, self.model.links_users)) for part in parts]
-        )
+        return encode(self.model, corpus, device, chunk_posts)
 
-    def take_in(self, corpus: Corpus, device: str | None = None) -> Encoded:
-        """`encode`, after checking the data, and with a note if it is unlike what the model knows."""
-        self.check(corpus)
-        encoded = self.encode(corpus, device)
-        note_if_unlike(corpus.name, encoded.links, self.memory.links)
-        return encoded
+    def take_in(self, parts: Parts, keep: Sequence[str] = (), device: str | None = None) -> Intake:
+        """The first stage, with a check of the data, and a note if it is unlike what the model knows."""
+        if isinstance(parts.source, Corpus):
+            self.check(parts.source)
+        intake = Intake.of(self.model, parts, [keep] if isinstance(keep, str) else keep, device)
+        if not isinstance(parts.source, Corpus):
+            self.check(intake.census)
+        note_if_unlike(intake.census.name, intake.encoded.links, self.memory.links)
+        return intake
 
     def couple(self, encoded: Encoded, independent: bool = False) -> Array:
         """The second stage: probabilities, conversations × labels."""
         return softmax(self.model.couple(encoded, self.memory, together=not independent))
 
+    def risk_weights(self, positive: Labels, prior: float | None) -> tuple[Array, Array]:
+        """Which labels are the risk, and the factor that `prior` puts on each. Refuses either if it is wrong."""
+        is_positive = positive_mask(self.labels, positive or self.positive)
+        return is_positive, prior_weights(is_positive, self.model.assumed_counts(np.array(self.counts)), prior)
+
     def ranking(
         self, encoded: Encoded, independent: bool = False, positive: Labels = None, prior: float | None = None
     ) -> pl.DataFrame:
         """The predictions for encoded conversations, in their order."""
-        is_positive = positive_mask(self.labels, positive or self.positive)
-        weights = prior_weights(is_positive, self.model.assumed_counts(np.array(self.counts)), prior)
+        is_positive, weights = self.risk_weights(positive, prior)
         probabilities = reweighted(self.couple(encoded, independent), weights)
         confidence, risk = probabilities.max(axis=1), probabilities @ is_positive
         return pl.DataFrame(
@@ -96,6 +98,7 @@ class Detector:
         prior: float | None = None,
         keep: Sequence[str] = (),
         device: str | None = None,
+        ray: str | None = None,
     ) -> pl.DataFrame:
         """One row a conversation, the highest risk first.
 
@@ -103,18 +106,23 @@ class Detector:
         positive: the labels whose probability is the risk.
         prior: the share of positives to expect, if it is not that of the training data.
         keep: columns of the source post to pass through.
+        ray: the address of a Ray cluster, whose nodes can all read `data`, a path to Parquet.
         """
-        corpus = read(data)
-        described = source_columns(corpus, keep)
-        return ranked(self.ranking(self.take_in(corpus, device), independent, positive, prior), described)
+        self.risk_weights(positive, prior)
+        intake = self.take_in(read_parts(data, ray=ray), keep, device)
+        return intake.ranked(self.ranking(intake.encoded, independent, positive, prior))
 
     def explain(self, data: Any, id: str, *, independent: bool = False, device: str | None = None) -> "Explanation":
         """Why one conversation of the data gets the prediction that it does."""
-        from rumorfield.explain import explain
+        from rumorfield.explain import check_ids, explain
 
-        corpus = read(data)
-        self.check(corpus)
-        return explain(self, corpus, [str(id)], independent=independent, device=device)[0]
+        parts = read_parts(data)
+        corpus = parts.source if isinstance(parts.source, Corpus) else parts.pick([str(id)])
+        check_ids(corpus, [str(id)])
+        if independent:
+            self.check(corpus)
+        encoded = None if independent else self.take_in(parts, device=device).encoded
+        return explain(self, corpus, [str(id)], independent=independent, device=device, encoded=encoded)[0]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model whole, then put it in place. A folder that holds anything else is refused."""
@@ -125,26 +133,6 @@ class Detector:
         arrays: dict[str, np.ndarray[Any, Any]] = {}
         saved = replace(self, memory=replace(self.memory, links=replace(links, ids=ids)))
         storage.write_model(Path(folder).expanduser(), storage.pack(saved, "", arrays), arrays)
-
-
-def source_columns(corpus: Corpus, keep: Sequence[str]) -> pl.DataFrame:
-    keep = [keep] if isinstance(keep, str) else keep
-    known = corpus.source_table(keep)
-    columns = dict.fromkeys(name for name in ["text", *keep] if name != "conversation_id")
-    return pl.DataFrame({"posts": corpus.sizes}).pipe(beside, known.select(*columns))
-
-
-def beside(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
-    """The user's columns after ours. One whose name is taken, such as `label`, gets the prefix `given_`."""
-    for column in theirs:
-        while column.name in ours.columns:
-            column = column.alias(f"given_{column.name}")
-        ours = ours.hstack([column])
-    return ours
-
-
-def ranked(predictions: pl.DataFrame, described: pl.DataFrame) -> pl.DataFrame:
-    return beside(predictions, described).sort(-pl.col("risk").round(6), "conversation_id")
 
 
 def load(folder: str | os.PathLike[str]) -> Detector:

@@ -1,6 +1,5 @@
 """From labeled conversations to a detector."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,12 +11,13 @@ from rumorfield.corpus import Corpus
 from rumorfield.corpus.partition import deal_randomly
 from rumorfield.errors import InputError
 from rumorfield.models.base import Settings, Task
+from rumorfield.models.budget import budget_of, note_unlabeled, whole_posts, within_budget
 from rumorfield.models.detector import Detector, Labels
 from rumorfield.models.memory import Memory, links_of
 from rumorfield.models.registry import DEFAULT, model_class, settings_for
 from rumorfield.models.requirements import check_fields
 from rumorfield.models.risk import risky_labels
-from rumorfield.readers import read
+from rumorfield.readers.parts import read_parts
 
 FEWEST_PER_LABEL = 3
 MOST_LABELS = 50
@@ -25,10 +25,7 @@ _VALIDATION_PARTS = 10
 
 
 def labeled_part(corpus: Corpus) -> Corpus:
-    if corpus.labels.is_null().all():
-        raise InputError(f"{corpus.name} has no labels. Add a label column, or give them with --labels FILE.")
-    if unlabeled := corpus.labels.null_count():
-        logging.getLogger("rumorfield").warning("Left out for having no label: %s conversations.", f"{unlabeled:,}")
+    note_unlabeled(corpus.name, len(corpus), corpus.labels.count())
     return corpus.labeled()
 
 
@@ -90,12 +87,17 @@ def train(
     positive: Labels = None,
     seed: int = 0,
     device: str | None = None,
+    max_memory: float | None = None,
     **settings: Any,
 ) -> Detector:
-    """Fit a model to the labeled conversations of a corpus, or of anything that `read` takes."""
+    """Fit a model to the labeled conversations of a corpus, or of anything that `read` takes.
+
+    max_memory: the gigabytes that it may use; by default 60% of the machine's. Past that it samples, and says so.
+    """
     checked = settings_for(model, settings)
     check_seed(seed)
-    corpus = labeled_part(read(data))
+    budget = budget_of(max_memory)
+    corpus = labeled_part(within_budget(read_parts(data, whole_posts=whole_posts(budget)), budget, seed))
     check_fields(model, model_class(model), corpus)
     labels, task = task_for(corpus, seed, device)
     return fit_detector(model, checked, labels, task, risky_labels(corpus, positive))

@@ -9,6 +9,7 @@ from rumorfield.arrays import positions_in
 from rumorfield.corpus import Corpus
 from rumorfield.errors import InputError
 from rumorfield.models.base import Links, Model
+from rumorfield.readers.parts import Census
 
 _log = logging.getLogger("rumorfield")
 _ENOUGH_TO_TELL = 8
@@ -27,7 +28,9 @@ def _with_words(fields: Collection[str]) -> set[str]:
     return {*fields, *(["words"] if {"text", "word_counts"} & set(fields) else [])}
 
 
-def check_fields(name: str, model: type[Model], corpus: Corpus, trained_on: Collection[str] | None = None) -> None:
+def check_fields(
+    name: str, model: type[Model], corpus: Corpus | Census, trained_on: Collection[str] | None = None
+) -> None:
     """Refuses what cannot work, and says what the model does without."""
     given = _with_words(corpus.fields)
     if trained_on is not None and "words" in given & _with_words(trained_on):

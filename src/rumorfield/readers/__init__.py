@@ -10,14 +10,15 @@ from typing import Any
 
 import polars as pl
 
-from rumorfield.corpus import Corpus, build_corpus
+from rumorfield.corpus import Corpus, build_corpus, limits
 from rumorfield.errors import InputError, first_line, unknown
 from rumorfield.readers import pheme, rvnn, table, twitter15, weibo
 from rumorfield.readers.base import Found, Options, Reader, Reading
 from rumorfield.readers.desk import is_database, read_desk
 from rumorfield.readers.fetch import PUBLISHED, fetched
-from rumorfield.readers.files import Files, open_files
-from rumorfield.readers.labels import read_conversation_file, with_labels
+from rumorfield.readers.files import Files, is_parquet, open_files
+from rumorfield.readers.labels import labels_nothing, read_conversation_file, with_labels
+from rumorfield.readers.large_table import LargeTable
 from rumorfield.readers.platforms import bluesky, mastodon, reddit, x_v1, x_v2
 
 _BENCHMARKS = {
@@ -56,31 +57,35 @@ def read(
         from rumorfield.readers.links.client import Client
 
         with Client() as client:
-            corpus = _build(read_link(data, client), data)
+            corpus = build(read_link(data, client), data)
     elif isinstance(data, str) and data in PUBLISHED and not Path(data).exists():
         corpus = replace(_read_path(fetched(data), format, options), name=data)
     elif isinstance(data, str | os.PathLike):
         corpus = _read_path(Path(data).expanduser(), format, options)
     else:
-        corpus = _build(table.read_frame(data, "the data frame", options), "the data frame")
+        corpus = build(table.read_frame(data, "the data frame", options), "the data frame")
     if labels is None:
         return corpus
     corpus = with_labels(corpus, read_conversation_file(Path(labels), "label"))
     if corpus.labels.is_null().all():
-        raise InputError(
-            f"{labels} labels nothing in {corpus.name}. Check its labels, and that ids are like {corpus.ids[0]!r}."
-        )
+        raise labels_nothing(labels, corpus.name, corpus.ids[0])
     return corpus
 
 
 def _read_path(path: Path, format: str | None, options: Options) -> Corpus:
+    memory = limits.machine_memory()
+    if find_large_table(path, format, options, memory // limits.READING_BYTES_PER_POST):
+        raise InputError(
+            f"{path} is too large to read whole in this machine's {memory / 1e9:.0f} GB. "
+            "Give the path itself to train, predict or explain, which read it in parts."
+        )
     reading = read_unrepaired(path, format, options)
-    with _naming_bad_values(path):
-        return _build(reading, str(path))
+    with naming_bad_values(path):
+        return build(reading, str(path))
 
 
 @contextmanager
-def _naming_bad_values(path: Path) -> Iterator[None]:
+def naming_bad_values(path: Path | str) -> Iterator[None]:
     try:
         yield
     except pl.exceptions.PolarsError as error:
@@ -109,8 +114,17 @@ def read_unrepaired(path: Path, format: str | None = None, options: Options | No
                 raise missing
             files, wanted = replace(files, contents=picked), "."
         reader, found = _choose(files, format, options, wanted)
-        with _naming_bad_values(path):
+        with naming_bad_values(path):
             return reader.read(files, found, options)
+
+
+def find_large_table(path: Path, format: str | None, options: Options, over_posts: int) -> LargeTable | None:
+    """A Parquet file, or a folder of them, with over so many posts."""
+    if format not in (None, "table") or not (is_parquet(path) or any(map(is_parquet, path.rglob("*.[pP]*[tTqQ]")))):
+        return None
+    with open_files(path) as files:
+        reader, found = _choose(files, format, options, ".")
+        return LargeTable.of(files, found, options, over_posts) if reader is table.READER else None
 
 
 def _formats(files: Files, format: str | None, options: Options) -> dict[str, list[Found]]:
@@ -147,6 +161,6 @@ def _choose(files: Files, format: str | None, options: Options, wanted: str) -> 
     )
 
 
-def _build(reading: Reading, name: str) -> Corpus:
+def build(reading: Reading, name: str) -> Corpus:
     corpus = replace(build_corpus(reading.posts, name, reading.repairs), columns=reading.columns)
     return corpus if reading.labels is None else with_labels(corpus, reading.labels)

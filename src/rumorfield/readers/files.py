@@ -169,6 +169,10 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, size: int) -
         return file.read(member.file_size if size < 0 else size)
 
 
+def is_parquet(path: Path) -> bool:
+    return os.path.isfile(path) and _read_file(path, 4) == b"PAR1"
+
+
 def _is_tar(path: Path) -> bool:
     with _reporting_damage(path):
         return tarfile.is_tarfile(path)

@@ -45,6 +45,11 @@ def read_conversation_file(path: Path, needed: str) -> pl.DataFrame:
     return pl.DataFrame(columns).drop_nulls("conversation_id")
 
 
+def labels_nothing(labels: object, name: str, an_id: str | None = None) -> InputError:
+    like = "its conversations' ids" if an_id is None else f"like {an_id!r}"
+    return InputError(f"{labels} labels nothing in {name}. Check its labels, and that ids are {like}.")
+
+
 def with_labels(corpus: Corpus, labels: pl.DataFrame) -> Corpus:
     """These labels in place of the corpus's own. Rows that disagree leave a conversation unlabeled."""
     labels = labels.with_columns(tidy_label(pl.col("label")))

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from rumorfield.corpus.schema import COLUMNS, CONVERSATION_COLUMNS, TIME, WORKING_COLUMNS
-from rumorfield.errors import InputError
+from rumorfield.errors import InputError, no_posts
 from rumorfield.readers import table_values as values
 from rumorfield.readers.base import Found, Options, Reader, Reading
 from rumorfield.readers.files import Files
@@ -43,31 +43,38 @@ def read_frame(data: Any, where: str, options: Options) -> Reading:
 
 
 def _read_sheets(sheets: list[Sheet], where: str, chosen: dict[str, Choice]) -> Reading:
+    mappings = mappings_of(sheets, chosen)
+    kept = [sheet for sheet in sheets if sheet.where in mappings]
+    tables = [typed_posts(sheet, mappings[sheet.where], chosen) for sheet in kept]
+    repairs = sum((sheet.repairs for sheet in kept), Counter(skipped_file=len(sheets) - len(kept)))
+    posts = with_ids(pl.concat(tables, how="diagonal_relaxed"), where)
+    return Reading(posts, repairs=repairs, columns=merged(list(mappings.values())))
+
+
+def mappings_of(sheets: list[Sheet], chosen: dict[str, Choice]) -> dict[str, dict[str, str]]:
+    """Our column names to theirs, for each sheet of posts, by its `where`."""
     # Labels, folds and notes are often kept beside the posts.
     kept = [sheet for sheet in sheets if len(sheets) > 1 and _holds_posts(sheet, chosen)] or sheets
-    repairs = Counter(skipped_file=len(sheets) - len(kept))
-    tables: list[pl.DataFrame] = []
-    mappings: list[dict[str, str]] = []
+    mappings: dict[str, dict[str, str]] = {}
     for sheet in kept:
         if sheet.frame.is_empty():
-            raise InputError(f"{sheet.where} holds no posts. Check that it is the right file and that it is whole.")
-        mapping = match_columns(sheet.frame.columns, chosen, sheet.where)
+            raise no_posts(sheet.where)
+        mapping = mappings[sheet.where] = match_columns(sheet.frame.columns, chosen, sheet.where)
         if not mapping.keys() & _CONTENT and not mapping.keys() >= set(_KEYS):
             raise InputError(
                 f"{sheet.where} has no text column. Name it with --column text=THEIRS. "
                 f"Its columns are: {', '.join(sheet.frame.columns[:30])[:600]}."
             )
-        if mappings and (odd := [key for key in _KEYS if (key in mapping) != (key in mappings[0])]):
+        if odd := [key for key in _KEYS if (key in mapping) != (key in mappings[kept[0].where])]:
             raise InputError(
                 f"Only one of {kept[0].where} and {sheet.where} has a {odd[0]} column. "
                 "Give them the same columns, or read one at a time."
             )
-        tables.append(_posts(sheet, mapping, chosen))
-        mappings.append(mapping)
-        repairs += sheet.repairs
-    posts = with_ids(pl.concat(tables, how="diagonal_relaxed"), where)
-    columns = {ours: theirs for mapping in reversed(mappings) for ours, theirs in mapping.items()}
-    return Reading(posts, repairs=+repairs, columns=columns)
+    return mappings
+
+
+def merged(mappings: list[dict[str, str]]) -> dict[str, str]:
+    return {ours: theirs for mapping in reversed(mappings) for ours, theirs in mapping.items()}
 
 
 def _holds_posts(sheet: Sheet, chosen: dict[str, Choice]) -> bool:
@@ -75,7 +82,7 @@ def _holds_posts(sheet: Sheet, chosen: dict[str, Choice]) -> bool:
     return not sheet.frame.is_empty() and any(plain(name) in names for name in sheet.frame.columns)
 
 
-def _posts(sheet: Sheet, mapping: dict[str, str], chosen: dict[str, Choice]) -> pl.DataFrame:
+def typed_posts(sheet: Sheet, mapping: dict[str, str], chosen: dict[str, Choice]) -> pl.DataFrame:
     """Our columns, typed, then the others as they are. Blank rows go last, so that messages count them."""
 
     def typed(ours: str) -> pl.Series:

@@ -7,7 +7,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice, zip_longest
 from typing import Any
@@ -30,7 +30,7 @@ _VISIBLE = re.compile(r"\S")
 def load_sheet(files: Files, name: str, known: frozenset[str]) -> Sheet:
     """`known` holds the column names by which the header is told from a title above it."""
     content, where = files.read(name), files.where(name)
-    try:
+    with reporting_unreadable(where):
         if content.startswith(b"PAR1"):
             return sheet_of_frame(pl.read_parquet(io.BytesIO(content)), where)
         if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -41,10 +41,16 @@ def load_sheet(files: Files, name: str, known: frozenset[str]) -> Sheet:
         content = content.removeprefix(b"\xef\xbb\xbf")
         is_json = _JSON_START.match(content) or name.lower().endswith((".json", ".jsonl", ".ndjson"))
         sheet = (_json if is_json else _delimited)(content, where, known)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError, OSError) as error:
-        raise _unreadable(where, error) from None
     # A legacy encoding is the library's best guess, so the user is told of it.
     return sheet if encoding.startswith("utf") else replace(sheet, repairs=Counter([f"decoded_as_{encoding}"]))
+
+
+@contextmanager
+def reporting_unreadable(where: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError, OSError) as error:
+        raise _unreadable(where, error) from None
 
 
 def _unreadable(where: str, error: BaseException) -> InputError:

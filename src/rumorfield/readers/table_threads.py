@@ -8,6 +8,8 @@ import polars as pl
 from rumorfield.corpus.trees import climb, depths
 from rumorfield.errors import InputError
 
+REDDIT_PREFIX = "^t[13]_"
+
 
 def with_ids(posts: pl.DataFrame, where: str) -> pl.DataFrame:
     if "post_id" not in posts.columns:
@@ -42,9 +44,9 @@ def _with_plain_parents(posts: pl.DataFrame) -> pl.DataFrame:
     for nobody in ("0", "-1"):
         if (posts["parent_id"] == nobody).any() and not (posts["post_id"] == nobody).any():
             posts = posts.with_columns(pl.col("parent_id").replace(nobody, None))
-    prefix = "^t[13]_"
-    if posts["parent_id"].head(1000).str.contains(prefix).any() and not posts["post_id"].str.contains(prefix).any():
-        posts = posts.with_columns(pl.col("^(parent|conversation)_id$").str.replace(prefix, ""))
+    is_prefixed = posts["parent_id"].drop_nulls().head(1000).str.contains(REDDIT_PREFIX).any()
+    if is_prefixed and not posts["post_id"].str.contains(REDDIT_PREFIX).any():
+        posts = posts.with_columns(pl.col("^(parent|conversation)_id$").str.replace(REDDIT_PREFIX, ""))
     return posts
 
 

@@ -46,7 +46,7 @@ def _fit_view(view: View, task: Task, folds: InnerFolds) -> tuple[FittedView, Ar
         features,
         targets,
         task.classes,
-        np.vstack(row_weights),
+        row_weights.reshape(len(targets), -1),
         view.penalty * (parts[0] ** 2).sum() / len(task.corpus),
     )
     scores = (features @ weights.reshape(len(weights), -1)).reshape(len(parts), len(task.corpus), *intercepts.shape)

@@ -1,0 +1,122 @@
+"""Work on a Ray cluster. Ray places each task, and runs it again if its worker is lost."""
+
+import logging
+import re
+import socket
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+from rumorfield.errors import InputError, first_line, missing_extra
+from rumorfield.progress import track
+
+Job = TypeVar("Job")
+T = TypeVar("T")
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """To a running cluster, if one is named. A program that is connected already stays so."""
+    if address is None:
+        yield
+        return
+    if not (find_spec("ray") and find_spec("pyarrow")):
+        raise missing_extra("--ray", "ray")
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    head = re.fullmatch(r"\[?([^/\s]+?)\]?:(\d{1,5})", address)
+    if not head and address != "auto":
+        raise InputError(f"--ray is {address!r}. Give the head node's HOST:PORT, or auto on one of the nodes.")
+    try:
+        if head:  # Ray itself keeps trying for many minutes.
+            socket.create_connection((head[1], int(head[2])), timeout=10).close()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, OverflowError, RuntimeError, ray.exceptions.RayError) as error:
+        raise InputError(f"Cannot join the Ray cluster at {address} ({first_line(error)}). Is it running?") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _shared(function: Callable[..., T]) -> Callable[..., T]:
+    """`function` with its data, sent to each node once. As bytes, since Ray's own arrays are read-only."""
+    import ray
+
+    stored = ray.put(ray.cloudpickle.dumps(function))
+    return lambda *arguments: ray.cloudpickle.loads(ray.get(stored))(*arguments)
+
+
+def _resources(device: str | None) -> dict[str, Any]:
+    return {"num_gpus": 1} if device and device.startswith("cuda") else {}
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Bad input met on a worker reads as it does in one process."""
+    import ray
+
+    try:
+        yield
+    except ray.exceptions.RayError as error:
+        cause = getattr(error, "cause", error)
+        if isinstance(cause, InputError | OSError):
+            raise cause from None
+        if isinstance(cause, ImportError):
+            raise InputError(f"A Ray node lacks a package ({first_line(cause)}). Install it on every node.") from None
+        raise
+
+
+def spread(
+    work: Callable[[Job], Iterable[T]], jobs: Sequence[Job], address: str | None, device: str | None
+) -> Iterator[Iterable[T]]:
+    """What `work` yields for each job, in order: here, or with each job as a Ray task."""
+    if address is None or not jobs:
+        yield from map(work, jobs)
+        return
+    with connected(address), _plain_errors():
+        import ray
+
+        shared = _shared(work)
+        task = ray.remote(lambda job: list(shared(job))).options(**_resources(device))
+        yield from map(ray.get, [task.remote(job) for job in jobs])
+
+
+def regroup(
+    deal: Callable[[int], Iterable[tuple[int, bytes]]],
+    batches: int,
+    finish: Callable[[int, list[bytes]], T],
+    groups: int,
+    address: str,
+    device: str | None,
+) -> list[T]:
+    """With Ray Data: `deal` splits each batch into pieces by group, and `finish` gets all the pieces of a group."""
+    with connected(address), _plain_errors():
+        import pyarrow
+        import ray.data
+
+        shared_deal, shared_finish = _shared(deal), _shared(finish)
+
+        def dealt(batch: Any) -> Any:
+            rows = [row for number in batch["id"] for row in shared_deal(int(number))]
+            schema = pyarrow.schema({"group": pyarrow.int64(), "piece": pyarrow.large_binary()})
+            return pyarrow.Table.from_pylist([{"group": group, "piece": piece} for group, piece in rows], schema)
+
+        def finished(group: Any) -> Any:
+            result = shared_finish(group["group"][0].as_py(), group["piece"].to_pylist())
+            return pyarrow.table({"result": pyarrow.array([ray.cloudpickle.dumps(result)], pyarrow.large_binary())})
+
+        numbers = ray.data.range(batches, override_num_blocks=batches)
+        numbers.context.enable_progress_bars = False
+        numbers.context.raise_original_map_exception = True
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        results = (
+            numbers.map_batches(dealt, batch_size=1)
+            .groupby("group", num_partitions=groups)
+            .map_groups(finished, batch_format="pyarrow", **_resources(device))
+        )
+        return [ray.cloudpickle.loads(row["result"]) for row in track(results.iter_rows(), "Scoring", groups)]

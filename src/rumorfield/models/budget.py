@@ -1,0 +1,90 @@
+"""The memory that training needs, and a sample where that is more than it may use."""
+
+import logging
+import math
+
+import numpy as np
+import polars as pl
+
+from rumorfield.corpus import Corpus, limits
+from rumorfield.errors import InputError
+from rumorfield.features.bags import stable_hashes
+from rumorfield.readers.parts import Parts
+
+GB = 1e9
+_SHARE_OF_MACHINE = 0.6
+# Bytes. They bound the peaks of joint, linear, dmfn and mhgat in benchmarks/interfaces.py.
+_AT_START, _PER_POST, _PER_TEXT_BYTE, _PER_SOURCE_BYTE, _PER_CONVERSATION_AND_LABEL = 0.8 * GB, 450, 8, 120, 1000
+_SOURCE_BYTES_READ = 2000
+_KEPT_OF_EACH_LABEL = 100
+
+
+def budget_of(max_memory: float | None) -> float:
+    """In bytes."""
+    if max_memory is not None and not 1 <= max_memory < math.inf:
+        raise InputError(f"--max-memory is {max_memory}. Give a number of gigabytes, at least 1.")
+    return max(_SHARE_OF_MACHINE * limits.machine_memory(), GB) if max_memory is None else max_memory * GB
+
+
+def whole_posts(budget: float) -> int:
+    """How many posts can simply be read, whatever sample follows."""
+    return int(budget / limits.READING_BYTES_PER_POST / 4)
+
+
+def _costs(corpus: Corpus) -> pl.DataFrame:
+    text = corpus.posts.select(pl.coalesce("text", pl.col("^word_counts$")).str.len_bytes().fill_null(0)).to_series()
+    size = text.cast(pl.Int64).to_numpy()
+    cost = np.add.reduceat(_PER_POST + _PER_TEXT_BYTE * size, corpus.source_rows)
+    cost += _PER_SOURCE_BYTE * np.minimum(size[corpus.source_rows], _SOURCE_BYTES_READ)
+    return corpus.conversations.select("conversation_id", "label", cost=cost)
+
+
+def _labeled(costs: pl.DataFrame) -> pl.DataFrame:
+    costs = costs.drop_nulls("label")
+    return costs.with_columns(pl.col("cost") + _PER_CONVERSATION_AND_LABEL * min(costs["label"].n_unique(), 50))
+
+
+def needed(corpus: Corpus) -> float:
+    """The bytes that training on its labeled conversations takes at most."""
+    return _AT_START + float(_labeled(_costs(corpus))["cost"].sum())
+
+
+def check_fits(corpus: Corpus, max_memory: float | None) -> None:
+    """For a comparison, where a sample would quietly change what is measured."""
+    if (need := needed(corpus)) > (budget := budget_of(max_memory)):
+        raise InputError(
+            f"Training on {corpus.name} needs up to {need / GB:.1f} GB, and {budget / GB:.1f} GB may be used. "
+            "Give fewer conversations, cut them with --max-posts, or allow more with --max-memory."
+        )
+
+
+def within_budget(parts: Parts, budget: float, seed: int) -> Corpus:
+    """The data if it is in memory and fits; else its labeled conversations, or as many random ones as fit."""
+    tables, census = parts.map(_costs)
+    costs, room = _labeled(pl.concat(tables)), budget - _AT_START
+    need = float(costs["cost"].sum())
+    if need <= room and isinstance(parts.source, Corpus):
+        return parts.source
+    note_unlabeled(census.name, census.conversations, census.labeled)
+    if need <= room:
+        return parts.pick(costs["conversation_id"])
+    # A rare label keeps enough conversations to be learned.
+    drawn = costs.with_columns(draw=stable_hashes(costs["conversation_id"] + f" {seed}")).filter(pl.col("cost") <= room)
+    turn = pl.col("draw").rank("ordinal").over("label").clip(upper_bound=_KEPT_OF_EACH_LABEL + 1)
+    sample = drawn.sort(turn, "draw").filter(pl.col("cost").cum_sum() <= room)
+    shortage = f"Training on all of {census.name} would need up to {(_AT_START + need) / GB:.1f} GB"
+    shortage += f", and {budget / GB:.1f} GB may be used"
+    if sample["label"].n_unique() < costs["label"].n_unique():
+        raise InputError(f"{shortage}. Cut the conversations with --max-posts, or allow more with --max-memory.")
+    logging.getLogger("rumorfield").warning(
+        "%s (--max-memory). It takes a random %s of the %s labeled conversations.",
+        *(shortage, f"{len(sample):,}", f"{len(costs):,}"),
+    )
+    return parts.pick(sample["conversation_id"])
+
+
+def note_unlabeled(name: str, conversations: int, labeled: int) -> None:
+    if not labeled:
+        raise InputError(f"{name} has no labels. Add a label column, or give them with --labels FILE.")
+    if unlabeled := conversations - labeled:
+        logging.getLogger("rumorfield").warning("Left out for having no label: %s conversations.", f"{unlabeled:,}")
