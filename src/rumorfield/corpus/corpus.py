@@ -169,13 +169,15 @@ class Corpus:
 
     def cut(self, deadline: Deadline | None = None, max_posts: int | None = None) -> "Corpus":
         """Each conversation as it stood `deadline` after its source, and to its first `max_posts` posts."""
+        check_deadline(deadline, self.name, self.fields)
+        return self.cut_unchecked(deadline, max_posts)
+
+    def cut_unchecked(self, deadline: Deadline | None, max_posts: int | None) -> "Corpus":
+        """For a part of some data, which may lack times though the rest has them."""
         corpus = self
         if deadline is not None:
-            seconds = to_seconds(deadline)
-            if "times" not in self.fields:
-                raise InputError(f"{self.name} has no times, so a deadline cannot cut it. Use --max-posts.")
             delay = self.posts["delay_seconds"]
-            corpus = self.keep_posts(delay.to_numpy() <= seconds)
+            corpus = self.keep_posts(delay.to_numpy() <= to_seconds(deadline))
             if delay.has_nulls():
                 corpus = replace(corpus, repairs=self.repairs | {"cut_for_no_time": delay.null_count()})
         if max_posts is not None:
@@ -215,6 +217,11 @@ class Corpus:
     ) -> "Corpus":
         origin = self._origin and (self._origin[0], self._origin[1][rows])
         return Corpus(posts, conversations, offsets_of(sizes), parent, self.name, self.repairs, self.columns, origin)
+
+
+def check_deadline(deadline: Deadline | None, name: str, fields: frozenset[str]) -> None:
+    if deadline is not None and "times" not in fields:
+        raise InputError(f"{name} has no times, so a deadline cannot cut it. Use --max-posts.")
 
 
 def to_seconds(deadline: Deadline) -> float:

@@ -41,13 +41,14 @@ class _Span:
     mapping: dict[str, str]
     start: int
     rows: int
-    weight: int
 
 
 @dataclass(frozen=True)
 class LargeTable:
     name: str
-    spans: list[_Span]
+    batches: list[list[_Span]]
+    part_count: int
+    columns: dict[str, str]
     chosen: dict[str, Choice]
     repairs: Counter[str]
     labels: pl.DataFrame | None = None
@@ -69,7 +70,7 @@ class LargeTable:
         known = usual_names(*(choice.name for choice in chosen.values()))
         sheets = {name: heads.get(name) or load_sheet(files, name, known) for name in paths}
         mappings = table.mappings_of(list(sheets.values()), chosen)
-        spans = []
+        spans, loads = [], []
         for name, sheet in sheets.items():
             if (mapping := mappings.get(sheet.where)) is None:
                 continue
@@ -79,21 +80,16 @@ class LargeTable:
             count = math.ceil(weights[name] / PART_POSTS)
             step = math.ceil(rows[name] / count)
             for start in range(0, rows[name], step):
-                spans.append(_Span(paths[name], sheet.where, mapping, start, step, weights[name] // count))
-        return cls(str(files.path), spans, chosen, Counter(skipped_file=len(sheets) - len(mappings)))
-
-    @property
-    def weight(self) -> int:
-        return sum(span.weight for span in self.spans)
-
-    @property
-    def part_count(self) -> int:
-        return math.ceil(self.weight / PART_POSTS)
-
-    @property
-    def batches(self) -> list[list[_Span]]:
-        weights = np.array([span.weight for span in self.spans])
-        return [[self.spans[at] for at in batch] for batch in fill_batches(weights, PART_POSTS // 2)]
+                spans.append(_Span(paths[name], sheet.where, mapping, start, step))
+                loads.append(weights[name] // count)
+        return cls(
+            str(files.path),
+            [[spans[at] for at in batch] for batch in fill_batches(np.array(loads), PART_POSTS // 2)],
+            math.ceil(sum(loads) / PART_POSTS),
+            table.merged(list(mappings.values())),
+            chosen,
+            Counter(skipped_file=len(sheets) - len(mappings)),
+        )
 
     def _part_of(self, ids: pl.Series) -> pl.Series:
         return ids.str.replace(REDDIT_PREFIX, "").hash() % self.part_count
@@ -121,8 +117,7 @@ class LargeTable:
         posts = pl.concat(map(pl.read_ipc_stream, contents), how="diagonal_relaxed", rechunk=True)
         labels = self.labels
         labels = None if labels is None else labels.filter(self._part_of(labels["conversation_id"]) == number)
-        columns = table.merged([span.mapping for span in self.spans])
-        return Reading(with_ids(posts, self.name), labels, sum(repairs, Counter()), columns)
+        return Reading(with_ids(posts, self.name), labels, sum(repairs, Counter()), self.columns)
 
     def pieces(self) -> Iterator[tuple[int, list[bytes]]]:
         """Each part's pieces, dealt on this machine. They wait in a temporary file that has no name."""

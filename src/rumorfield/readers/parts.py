@@ -12,7 +12,7 @@ import polars as pl
 
 from rumorfield import cluster
 from rumorfield.corpus import Corpus
-from rumorfield.corpus.corpus import Deadline, to_seconds
+from rumorfield.corpus.corpus import Deadline, check_deadline, to_seconds
 from rumorfield.errors import InputError, no_posts
 from rumorfield.progress import track
 from rumorfield.readers import build, find_large_table, large_table, naming_bad_values, read
@@ -74,20 +74,26 @@ class Parts:
             done = cluster.regroup(table.deal, len(table.batches), finish, table.part_count, self.ray, device)
         if not done:
             raise no_posts(table.name)
-        census = Census.summed([census for _, census in done], table.repairs)
+        results, cut, uncut = zip(*done, strict=True)
+        fields = Census.summed(uncut, Counter()).fields
+        check_deadline(self.deadline, table.name, fields)
+        # A part without any parent cannot know that its replies lack theirs.
+        unthreaded = sum(part.posts - part.conversations for part in uncut if "parents" in fields - part.fields)
+        census = Census.summed(cut, table.repairs + Counter(no_parent=unthreaded))
         if self.labels is not None and not census.labeled:
             raise labels_nothing(self.labels, table.name)
         if self.report:
             self.report(census)
             self.report = None
-        return [result for result, _ in done], census
+        return list(results), census
 
     def _finish(
         self, table: LargeTable, work: Callable[[Corpus], T], number: int, pieces: list[bytes]
-    ) -> tuple[T, Census]:
+    ) -> tuple[T, Census, Census]:
         with naming_bad_values(table.name):
-            corpus = build(table.part(number, pieces), table.name).cut(self.deadline, self.max_posts)
-        return work(corpus), Census.of(corpus)
+            uncut = build(table.part(number, pieces), table.name)
+        corpus = uncut.cut_unchecked(self.deadline, self.max_posts)
+        return work(corpus), Census.of(corpus), Census.of(uncut)
 
     def pick(self, ids: Sequence[str] | pl.Series) -> Corpus:
         """Those of these conversations that there are."""

@@ -1,0 +1,43 @@
+import polars as pl
+import pytest
+
+import rumorfield as rf
+from rumorfield.models import budget
+
+
+@pytest.fixture
+def costly(monkeypatch, corpus):
+    """All of the corpus needs about 3 GB."""
+    monkeypatch.setattr(budget, "_PER_POST", 2.2 * budget.GB // len(corpus.posts))
+
+
+def test_training_says_what_it_needs_and_samples_past_its_budget(cli, costly, corpus, tmp_path):
+    corpus.table().write_parquet(data := tmp_path / "posts.parquet")
+    arguments = ("train", data, "--model", "linear", "--out", tmp_path / "model")
+    assert "needs up to 3.0 GB" in cli(*arguments).err
+    assert len(rf.load(tmp_path / "model").memory) == len(corpus)
+    printed = cli(*arguments, "--max-memory", 2).err
+    sample = rf.load(tmp_path / "model").memory.links.ids
+    assert f"a random {len(sample)} of the {len(corpus)}" in printed
+    assert 1.7 < budget.needed(corpus.take(corpus.ids.is_in(sample.implode()).to_numpy())) / budget.GB <= 2
+
+
+def test_a_sample_keeps_a_rare_label_and_follows_the_seed(costly, corpus):
+    rare = corpus.with_conversations(
+        label=pl.when(pl.int_range(pl.len()) < 4).then(pl.lit("satire")).otherwise("label")
+    )
+    first, again, other = (rf.train(rare, "linear", max_memory=1.5, seed=seed) for seed in (0, 0, 1))
+    assert first.counts[first.labels.index("satire")] == 4
+    assert first.memory.links.ids.equals(again.memory.links.ids)
+    assert not first.memory.links.ids.equals(other.memory.links.ids)
+
+
+def test_a_comparison_is_refused_and_not_sampled(costly, corpus):
+    with pytest.raises(rf.InputError, match=r"needs up to 3\.0 GB, and 2\.0 GB may be used"):
+        rf.evaluate(corpus, "linear", max_memory=2)
+
+
+@pytest.mark.parametrize("gigabytes", [0, -1, float("nan"), float("inf")])
+def test_a_senseless_budget_is_refused(corpus, gigabytes):
+    with pytest.raises(rf.InputError, match="--max-memory"):
+        rf.train(corpus, max_memory=gigabytes)
