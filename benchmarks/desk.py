@@ -1,16 +1,13 @@
 """The desk over loopback: scoring one conversation, taking in a stream, and the queue of a large store."""
 
-import re
-import subprocess
 import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import httpx
 import numpy as np
-from measure import COMMAND, as_parquet, trained
+from measure import as_parquet, body, desk, trained
 
 import rumorfield as rf
 from rumorfield.corpus.simulate import simulate
@@ -20,25 +17,14 @@ STREAM_RATE, STREAM_BATCH = 5500, 1000
 
 
 @contextmanager
-def desk(*arguments, posts=None):
+def filled_desk(*arguments, posts=None):
     with tempfile.TemporaryDirectory() as folder:
         database = Path(folder) / "desk.sqlite"
         if posts is not None:
             with closing(Store(database)) as store:
                 store.add_posts(posts)
-        command = [*COMMAND, "serve", *arguments, "--db", database, "--port", "0"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                url = re.search(r"http://\S+", process.stderr.readline())[0]
-                yield httpx.Client(
-                    base_url=url, timeout=120, headers={"Content-Type": "application/json"}, trust_env=False
-                )
-            finally:
-                process.kill()
-
-
-def body(posts):
-    return f'{{"posts": {posts.drop("delay_seconds").write_json()}}}'
+        with desk(*arguments, "--db", database) as client:
+            yield client
 
 
 def report(title, calls):
@@ -53,13 +39,13 @@ def report(title, calls):
 def scoring():
     corpus = rf.read(as_parquet("pheme"))
     bodies = [body(corpus.take(np.array([row])).posts) for row in range(0, len(corpus), 15)]
-    with desk(trained("pheme", "joint")) as client:
+    with filled_desk(trained("pheme", "joint")) as client:
         report("Scoring one PHEME conversation", (lambda b=b: client.post("/api/score", content=b) for b in bodies))
 
 
 def stream(most_posts=None):
     posts = rf.read(as_parquet("weibo")).posts.sort("created_at")[: most_posts and int(most_posts)]
-    with desk(trained("weibo", "joint")) as client:
+    with filled_desk(trained("weibo", "joint")) as client:
         start, stale = time.perf_counter(), []
         for index, batch in enumerate(posts.iter_slices(STREAM_BATCH)):
             content = body(batch)
@@ -73,7 +59,7 @@ def stream(most_posts=None):
 
 
 def queue():
-    with desk(posts=simulate(100_000, mean_posts=2).posts) as client:
+    with filled_desk(posts=simulate(100_000, mean_posts=2).posts) as client:
         while client.get("/api/health").json()["pending"]:
             time.sleep(1)
         for query in ("", "offset=50000", "search=hospital", "search=nowhere", "status=decided", "story=5"):

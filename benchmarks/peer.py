@@ -5,20 +5,21 @@ building and all that is dropped at random. Both start from the same TF-IDF feat
 """
 
 import argparse
-import subprocess
 import sys
 import types
+from unittest import mock
 
 import numpy as np
 import torch
-from measure import WORK, as_parquet, side_by_side
+from measure import as_parquet, install, side_by_side
+from torch.utils.flop_counter import FlopCounterMode
 
 import rumorfield as rf
 from rumorfield.arrays import fill_batches
 from rumorfield.features.forest import PostFeatures
 from rumorfield.models.fitting import targets_of
 from rumorfield.models.registry import model_class, settings_for
-from rumorfield.nn import training
+from rumorfield.nn import sparse, training
 
 SAMPLES = {"pheme": 1000, "weibo": 40}
 # FaKnow's default is 128 conversations, which on Weibo needs gigabytes. It gets the fastest of these.
@@ -26,11 +27,7 @@ PEER_BATCH_POSTS = (500, 1000, 2500)
 
 
 def import_peer():
-    folder = WORK / "peer"
-    if not folder.exists():
-        packages = ["faknow==0.0.4", "torch_geometric", "aiohttp", "psutil", "tqdm", "xxhash"]
-        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", folder, *packages], check=True)
-    sys.path.append(str(folder))
+    install("peer", "faknow==0.0.4", "torch_geometric", "aiohttp", "psutil", "tqdm", "xxhash")
     from torch_geometric.utils import scatter
 
     stand_in = types.ModuleType("torch_scatter")
@@ -87,6 +84,23 @@ def our_jobs(name, forest, targets, corpus_posts):
     return {"train": train, "score": lambda: network.logits(forest)}
 
 
+def operations(job):
+    """The floating-point operations in the job's matrix products, dense and sparse."""
+    with (
+        mock.patch.object(sparse, "_sum", wraps=sparse._sum) as sums,
+        mock.patch.object(sparse, "_dots", wraps=sparse._dots) as dots,
+        FlopCounterMode(display=False) as dense,
+    ):
+        job()
+    calls = [call.args for call in sums.call_args_list + dots.call_args_list]
+    return dense.get_total_flops() + sum(2 * len(edges.data) * features.shape[1] for edges, _, features in calls)
+
+
+def matrix_rate(size=2048):
+    square = torch.randn(size, size)
+    return 2 * size**3 / side_by_side({"product": lambda: square @ square}, repeats=3)["product"]
+
+
 def compare(name, models, phases):
     whole = rf.read(as_parquet(name)).labeled()
     corpus = whole.take(np.sort(np.random.default_rng(0).permutation(len(whole))[: SAMPLES[name]]))
@@ -95,11 +109,14 @@ def compare(name, models, phases):
     print(f"{name}: {len(corpus):,} conversations, {posts:,} posts, {torch.get_num_threads()} threads")
     ours = {model: our_jobs(model, forest, targets, len(whole.posts)) for model in models}
     peers = {f"peer {size}": peer_jobs(forest, targets, size) for size in PEER_BATCH_POSTS}
+    rate = matrix_rate()
     for phase in phases:
-        seconds = side_by_side({key: jobs[phase] for key, jobs in (peers | ours).items()}, repeats=2)
+        seconds = side_by_side({key: jobs[phase] for key, jobs in (peers | ours).items()}, repeats=3)
         fastest = min(peers, key=seconds.get)
         for key in (fastest, *ours):
-            print(f"  {phase} {key:12} {posts / seconds[key]:>10,.0f} posts/s {seconds[fastest] / seconds[key]:6.1f}x")
+            share = operations((peers | ours)[key][phase]) / seconds[key] / rate
+            speed = f"{posts / seconds[key]:>10,.0f} posts/s {seconds[fastest] / seconds[key]:6.1f}x"
+            print(f"  {phase} {key:12} {speed}, {share:.0%} of {rate / 1e9:.0f} GFLOP/s", flush=True)
 
 
 if __name__ == "__main__":

@@ -63,9 +63,9 @@ def post_tracer(model: NeuralModel, encoded: Encoded, memory: Memory, together: 
             result = logits @ torch.as_tensor(effects.direction).to(logits)
             slopes = torch.autograd.grad(result, [edges.values for edges, _ in taken])
         for (edges, posts), slope in zip(taken, slopes, strict=True):
-            found, posts = edges.matrix.data * slope.cpu().numpy(), posts[owners_of(edges.matrix.indptr)]
-            is_word = edges.matrix.indices < len(vocabulary)
-            effects.add_entries(posts[is_word], vocabulary[edges.matrix.indices[is_word]], found[is_word])
+            found, posts = edges.data * slope.cpu().numpy(), posts[owners_of(edges.indptr)]
+            is_word = edges.indices < len(vocabulary)
+            effects.add_entries(posts[is_word], vocabulary[edges.indices[is_word]], found[is_word])
             np.add.at(effects.posts, posts, found)
         effects.kinds |= {"source": effects.posts[0], "replies": effects.posts[1:].sum()}
         effects.kinds["shape and prior"] = result.item() - effects.posts.sum()

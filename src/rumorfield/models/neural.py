@@ -18,7 +18,7 @@ from rumorfield.models.calibration import fit_scale
 from rumorfield.nn import training
 from rumorfield.nn.sparse import Edges
 
-SCORING_POSTS = 8192
+_BATCH_POSTS = 8192
 _BATCHES_PER_EPOCH = 100
 
 
@@ -36,7 +36,7 @@ class NeuralSettings(Settings):
     label_smoothing: float = Field(0.1, ge=0, lt=1, description="share of each target spread over all classes")
 
     def posts_per_batch(self, corpus_posts: int) -> int:
-        return self.batch_posts or min(max(corpus_posts // _BATCHES_PER_EPOCH, 2048), SCORING_POSTS)
+        return self.batch_posts or min(max(corpus_posts // _BATCHES_PER_EPOCH, 2048), _BATCH_POSTS)
 
     @property
     def schedule(self) -> training.Schedule:
@@ -47,6 +47,8 @@ class NeuralSettings(Settings):
 
 class PostNetwork(nn.Module):
     """`prepare` turns a forest into the input of `forward`, which gives (trees, classes)."""
+
+    scoring_posts = _BATCH_POSTS
 
     def __init__(self, settings: NeuralSettings, features: int, width: int) -> None:
         super().__init__()
@@ -68,7 +70,7 @@ class PostNetwork(nn.Module):
         if rng is not None and self.word_dropout:
             features.data *= (rng.random(features.nnz, np.float32) >= self.word_dropout) / (1 - self.word_dropout)
             features.eliminate_zeros()
-        edges = Edges(features, self.device)
+        edges = Edges.of(features, self.device)
         if self.taken is not None:
             edges.values.requires_grad_()
             self.taken.append((edges, np.arange(len(forest.rows)) if posts is None else posts))
@@ -89,7 +91,7 @@ class PostNetwork(nn.Module):
             yield self.prepare(forest.take(order[positions]), rng), targets[order[positions]]
 
     def scoring_batches(self, forest: Forest) -> Iterator[tuple[Any, Array]]:
-        for trees in fill_batches(forest.sizes, SCORING_POSTS):
+        for trees in fill_batches(forest.sizes, self.scoring_posts):
             yield self.prepare(forest.take(trees), None), trees
 
     def logits(self, forest: Forest) -> Array:

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from rumorfield.arrays import Array, Sparse, owners_of
-from rumorfield.features.bags import rows_of, with_values
+from rumorfield.features.bags import rows_of
 from rumorfield.nn.mean_field import Field
 
 # Far inside single precision's range, so a softmax needs no pass to find each row's maximum.
@@ -27,53 +27,74 @@ def grouping(groups: Array, count: int) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Edges:
-    """A sparse matrix on a device. Row u lists the nodes that u hears from."""
+    """A CSR matrix on a device. Row u lists the nodes that u hears from.
 
-    matrix: Sparse
+    A batch has dozens, and SciPy's checks on each would take a tenth of its time.
+    """
+
+    data: Array
+    indices: Array
+    indptr: Array
+    width: int
     device: torch.device
+
+    @classmethod
+    def of(cls, matrix: Sparse, device: torch.device) -> "Edges":
+        return cls(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1], device)
 
     @classmethod
     def between(
         cls, rows: Array, columns: Array, values: Array, shape: tuple[int, int], device: torch.device
     ) -> "Edges":
         offsets, order = grouping(rows, shape[0])
-        return cls(rows_of(values[order], columns[order], offsets, shape[1]), device)
+        return cls(values.take(order), columns.take(order), offsets, shape[1], device)
+
+    @classmethod
+    def adding(cls, columns: Array, offsets: Array, width: int, device: torch.device) -> "Edges":
+        """Row u adds up `columns[offsets[u]:offsets[u + 1]]`."""
+        return cls(np.ones(len(columns), np.float32), columns, offsets, width, device)
 
     @classmethod
     def picking(cls, columns: Array, width: int, device: torch.device) -> "Edges":
         """`picking(columns) @ x` is `x[columns]`, with a much quicker backward pass."""
-        return cls(rows_of(np.ones(len(columns), np.float32), columns, np.arange(len(columns) + 1), width), device)
+        return cls.adding(columns, np.arange(len(columns) + 1, dtype=np.int32), width, device)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.indptr) - 1, self.width
 
     def tensor(self, values: Array) -> Tensor:
         return torch.as_tensor(values, device=self.device)
 
     @cached_property
     def offsets(self) -> Tensor:
-        return self.tensor(self.matrix.indptr)
+        return self.tensor(self.indptr.astype(np.int32, copy=False))
 
     @cached_property
     def columns(self) -> Tensor:
-        return self.tensor(self.matrix.indices)
+        return self.tensor(self.indices.astype(np.int32, copy=False))
 
     @cached_property
     def rows(self) -> Tensor:
-        return self.tensor(owners_of(self.matrix.indptr))
+        return self.tensor(owners_of(self.indptr))
 
     @cached_property
     def values(self) -> Tensor:
-        return self.tensor(self.matrix.data)
+        return self.tensor(self.data)
 
     @cached_property
     def transposed(self) -> "Edges":
         """Its values are each entry's position here."""
-        positions = np.arange(self.matrix.nnz, dtype=np.int32)
-        return Edges(with_values(self.matrix, positions).T.tocsr(), self.device)
+        positions = rows_of(np.arange(len(self.data), dtype=np.int32), self.indices, self.indptr, self.width).tocsc()
+        return Edges(positions.data, positions.indices, positions.indptr, self.shape[0], self.device)
 
     def __matmul__(self, features: Tensor) -> Tensor:
         return self.sum(self.values.to(features.dtype), features)
 
     def sum(self, weights: Tensor, features: Tensor) -> Tensor:
         """Σ_v weights[u, v] × features[v]: (edges), (columns, d) → (rows, d)."""
+        if not torch.is_grad_enabled():
+            return _sum(self, weights, features)
         summed: Tensor = _WeightedSum.apply(self, weights, features)  # type: ignore[no-untyped-call]
         return summed
 
@@ -84,11 +105,11 @@ class Edges:
 
     def totals(self, values: Tensor) -> Tensor:
         """(edges) → (rows)."""
-        return values.new_zeros(self.matrix.shape[0]).scatter_add_(0, self.rows, values)
+        return values.new_zeros(self.shape[0]).scatter_add_(0, self.rows, values)
 
     def shares(self, values: Tensor) -> Tensor:
         """Each value over its row's total."""
-        return values / self.totals(values).gather(0, self.rows)
+        return values / self.totals(values).index_select(0, self.rows)
 
     def softmax(self, scores: Tensor) -> Tensor:
         return self.shares(bounded_exp(scores))
@@ -99,11 +120,9 @@ def bounded_exp(scores: Tensor) -> Tensor:
 
 
 def _dots(edges: Edges, of_rows: Tensor, of_columns: Tensor) -> Tensor:
-    pattern = of_rows.new_zeros(edges.matrix.nnz)
+    pattern = of_rows.new_zeros(len(edges.data))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # that CSR tensors are in beta
-        mask = torch.sparse_csr_tensor(
-            edges.offsets, edges.columns, pattern, edges.matrix.shape, check_invariants=False
-        )
+        mask = torch.sparse_csr_tensor(edges.offsets, edges.columns, pattern, edges.shape, check_invariants=False)
     products: Tensor = torch.sparse.sampled_addmm(mask, of_rows, of_columns.T, beta=0).values()
     return products
 

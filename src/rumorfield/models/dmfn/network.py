@@ -33,7 +33,7 @@ class Potentials(nn.Module):
 
     def branches(self, inputs: Inputs) -> list[Tensor]:
         words, users = (torch.as_tensor(means).to(self.terms) for means in (inputs.words, inputs.users))
-        return [Edges(inputs.terms, self.terms.device) @ self.terms, self.words(words), self.users(users)]
+        return [Edges.of(inputs.terms, self.terms.device) @ self.terms, self.words(words), self.users(users)]
 
     def forward(self, inputs: Inputs) -> Tensor:
         logits: Tensor = self.head(torch.cat(self.branches(inputs), dim=1))

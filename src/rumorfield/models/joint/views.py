@@ -72,8 +72,9 @@ class Curves:
         return cls(standard, rng.normal(size=(numbers.shape[1], _WAVES // 2)) * np.sqrt(0.5 / varying))
 
     def __call__(self, numbers: Array) -> Array:
-        angles = self.standard(numbers) @ self.waves
-        features: Array = np.hstack([np.cos(angles) - 1, np.sin(angles)]) * np.sqrt(2 / _WAVES)
+        angles = (self.standard(numbers) @ self.waves).astype(np.float32)
+        features: Array = np.hstack([np.cos(angles) - 1, np.sin(angles)])
+        features *= (2 / _WAVES) ** 0.5
         return features
 
 

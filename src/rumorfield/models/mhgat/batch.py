@@ -1,13 +1,12 @@
 """A batch's graph, as the index tensors and sparse patterns that the network reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from rumorfield.arrays import Array, offsets_of, owners_of, ranges
-from rumorfield.features.bags import rows_of
 from rumorfield.features.forest import Forest
 from rumorfield.models.mhgat.graph import STN, TN, TYPES, Graph
 from rumorfield.models.mhgat.settings import MhgatSettings
@@ -19,20 +18,28 @@ class Neighbors:
     """The edges into the nodes from `first` on. `slot` numbers each edge's pair (receiver, sender's type)."""
 
     edges: Edges
+    by_slot: Edges
     first: int
     first_edge: int
-    senders: Tensor
     slot: Tensor
     has_type: Tensor
 
 
 @dataclass(frozen=True)
 class Subtrees:
-    """The subtrees' members are numbered end to end; `queries` and `keys` pair up all within each."""
+    """Most subtrees are one post, which `lone` picks: it can attend to nothing else.
 
+    The other subtrees' `members` are numbered end to end, and `queries` and `keys` pair up all within each.
+    `of_query` and `of_key` add up a member's pairs, and `query_of_key` has the query at each entry of the latter.
+    """
+
+    lone: Edges
+    members: Edges
     queries: Edges
     keys: Edges
-    of_member: Edges
+    of_query: Edges
+    of_key: Edges
+    query_of_key: Tensor
     of_subtree: Edges
 
 
@@ -70,47 +77,52 @@ def _context(forest: Forest, graph: Graph, settings: MhgatSettings, device: torc
     candidates = np.stack([graph.node[forest.parent[graph.posts]], graph.tree[:count]], axis=1)
     used = candidates[trees:, [settings.parent_fusion, settings.source_fusion]]
     offsets = np.maximum(np.arange(count + 1) - trees, 0) * used.shape[1]
-    return Edges(rows_of(np.ones(used.size, np.float32), used.ravel(), offsets, count), device)
-
-
-def _runs(offsets: Array, device: torch.device) -> Edges:
-    """Adds up consecutive rows."""
-    count = int(offsets[-1])
-    return Edges(rows_of(np.ones(count, np.float32), np.arange(count), offsets, count), device)
+    return Edges.adding(used.ravel(), offsets, count, device)
 
 
 def _subtrees(graph: Graph, device: torch.device) -> Subtrees:
-    owner = owners_of(graph.member_offsets)
-    peers, count = np.diff(graph.member_offsets)[owner], len(graph.posts)
+    sizes, posts = np.diff(graph.member_offsets), len(graph.posts)
+    is_lone = np.repeat(sizes == 1, sizes)
+    offsets = offsets_of(np.where(sizes > 1, sizes, 0))
+    owner = owners_of(offsets)
+    count, peers, first = len(owner), sizes[owner], offsets[owner]
+    by_member, queries, keys = offsets_of(peers), np.repeat(np.arange(count), peers), ranges(first, peers)
+    mirrored = by_member[keys] + queries - first[keys]
     return Subtrees(
-        Edges.picking(np.repeat(graph.members, peers), count, device),
-        Edges.picking(graph.members[ranges(graph.member_offsets[owner], peers)], count, device),
-        _runs(offsets_of(peers), device),
-        _runs(graph.member_offsets, device),
+        Edges.adding(graph.members[is_lone], offsets_of(sizes == 1), posts, device),
+        Edges.picking(graph.members[~is_lone], posts, device),
+        Edges.picking(queries, count, device),
+        Edges.picking(keys, count, device),
+        Edges.adding(np.arange(len(keys)), by_member, len(keys), device),
+        Edges.adding(mirrored, by_member, len(keys), device),
+        torch.as_tensor(keys, device=device),
+        Edges.adding(np.arange(count), offsets, count, device),
     )
 
 
 def make_batch(forest: Forest, graph: Graph, features: Edges, settings: MhgatSettings) -> Batch:
     device, types, posts = features.device, graph.types, len(graph.posts)
-    signed = Edges.between(graph.receivers, graph.senders, graph.contains, (len(types), len(types)), device).matrix
-    receivers, senders = owners_of(signed.indptr), signed.indices.astype(np.int64)
-    slot = receivers * TYPES + types[senders]
-    counts = np.bincount(slot, minlength=len(types) * TYPES).astype(np.float32)
+    slot = graph.receivers * TYPES + types.astype(np.int32).take(graph.senders)
+    signed = Edges.between(slot, graph.senders, graph.contains, (len(types) * TYPES, len(types)), device)
+    slot, counts = owners_of(signed.indptr), np.diff(signed.indptr).astype(np.float32)
+    has_type, degrees = np.minimum(counts, 1), np.diff(signed.indptr[::TYPES])
 
     def neighbors(first: int) -> Neighbors:
-        start = int(signed.indptr[first])
-        edges = Edges(signed[first:] if first else signed, device)
-        parts = senders[start:], slot[start:] - first * TYPES, np.minimum(counts[first * TYPES :], 1)
-        return Neighbors(edges, first, start, *map(edges.tensor, parts))
+        skipped = first * TYPES
+        start = int(signed.indptr[skipped])
+        by_slot = Edges(
+            signed.data[start:], signed.indices[start:], signed.indptr[skipped:] - start, len(types), device
+        )
+        edges = replace(by_slot, indptr=by_slot.indptr[::TYPES].copy())
+        return Neighbors(edges, by_slot, first, start, *map(edges.tensor, (slot[start:] - skipped, has_type[skipped:])))
 
     # Eq. 10, case 3: n_u n_v / 2e between subtrees, and 0 on every other edge.
     sizes = np.zeros(len(types), np.float32)
     sizes[posts : graph.starts[TN]] = np.diff(graph.member_offsets)
     scaled = sizes / (2 * np.maximum(forest.sizes - 1, 1, dtype=np.float32))[graph.tree]
-    degrees = np.diff(signed.indptr)
-    type_pair = np.repeat(types * TYPES, degrees) + types[senders]
+    type_pair = (types[:, None] * TYPES + np.arange(TYPES)).ravel().take(slot)
     is_post = np.arange(TYPES) < STN
-    is_mixed = (is_post[:, None] != is_post).ravel().astype(np.float32)
+    is_mixed = (is_post[:, None] != is_post).ravel()
 
     mean = None
     if not settings.tn:
@@ -130,9 +142,9 @@ def make_batch(forest: Forest, graph: Graph, features: Edges, settings: MhgatSet
         Edges.picking(graph.tree[posts : graph.starts[TN]], len(forest), device),
         everyone,
         neighbors(int(graph.starts[TN])) if settings.tn else everyone,
-        features.tensor(1 / counts[slot]),
+        features.tensor((1 / np.maximum(counts, 1)).take(slot)),
         features.tensor(type_pair),
-        features.tensor(signed.data * is_mixed[type_pair]),
-        features.tensor(np.repeat(scaled, degrees) * sizes[senders]),
+        features.tensor((signed.data * is_mixed.take(type_pair)).astype(np.float32)),
+        features.tensor(np.repeat(scaled, degrees) * sizes.take(signed.indices)),
         mean,
     )

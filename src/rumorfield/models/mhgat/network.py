@@ -28,11 +28,16 @@ class SubtreeAttention(nn.Module):
         self.register_buffer("heads", torch.eye(HEADS).repeat_interleave(hidden // HEADS, dim=0), persistent=False)
 
     def forward(self, posts: Tensor, subtrees: Subtrees) -> Tensor:
-        products = (subtrees.queries @ self.query(posts)) * (subtrees.keys @ self.key(posts))
-        weights = bounded_exp(products @ (self.heads * (HEADS / posts.shape[1]) ** 0.5))
-        summed = subtrees.of_member @ ((weights @ self.heads.T) * (subtrees.keys @ self.value(posts)))
-        attended = summed * ((subtrees.of_member @ weights).reciprocal() @ self.heads.T)
-        return subtrees.of_subtree.sum(subtrees.of_subtree.softmax(self.pooling(attended)[:, 0]), attended)
+        values, heads = self.value(posts), self.heads
+        among, own_values = subtrees.members @ posts, subtrees.members @ values
+        products = (subtrees.queries @ self.query(among)) * (subtrees.keys @ self.key(among))
+        weights = bounded_exp(products @ (heads * (HEADS / posts.shape[1]) ** 0.5))
+        weights = weights * (subtrees.queries @ (subtrees.of_query @ weights).reciprocal())
+        # Both steps are linear in the values, so a pair needs only one number for each head.
+        worth = subtrees.keys @ (own_values @ (heads * self.pooling.weight.T))
+        pooling = subtrees.of_subtree.softmax((subtrees.of_query @ (weights * worth)) @ heads.new_ones(HEADS))
+        shares = subtrees.of_key.sum(pooling.index_select(0, subtrees.query_of_key), weights)
+        return subtrees.lone @ values + subtrees.of_subtree @ ((shares @ heads.T) * own_values)
 
 
 class Interaction(nn.Module):
@@ -48,23 +53,30 @@ class Interaction(nn.Module):
         self.transforms = nn.Parameter(torch.randn(TYPES, hidden, hidden) * hidden**-0.5)
 
     def forward(self, nodes: Tensor, batch: Batch, neighbors: Neighbors, adjacency: Tensor) -> Tensor:
-        edges, senders, slot = neighbors.edges, neighbors.senders, neighbors.slot
+        edges, senders, slot = neighbors.edges, neighbors.edges.columns, neighbors.slot
         own = nodes[neighbors.first :] if neighbors.first else nodes
         as_sender = torch.cat([self.structure_other, self.node[1:]]) @ nodes.T
         summed = torch.zeros_like(neighbors.has_type, dtype=nodes.dtype).scatter_add_(
-            0, slot, adjacency[neighbors.first_edge :] * as_sender.gather(0, batch.types)[0].gather(0, senders)
+            0, slot, adjacency[neighbors.first_edge :] * as_sender.gather(0, batch.types)[0].index_select(0, senders)
         )
         scores = functional.leaky_relu(summed.view(-1, TYPES) + own @ self.structure_own.T, SLOPE)
         by_type = bounded_exp(scores) * neighbors.has_type.view(-1, TYPES)
         by_type = by_type / (by_type @ by_type.new_ones(TYPES, 1))
-        pair = (own @ self.node[0]).gather(0, edges.rows) + as_sender[TYPES].gather(0, senders)
-        attention = edges.softmax(functional.leaky_relu(by_type.view(-1).gather(0, slot) * pair, SLOPE))
+        pair = (own @ self.node[0]).index_select(0, edges.rows) + as_sender[TYPES].index_select(0, senders)
+        attention = edges.softmax(functional.leaky_relu(by_type.view(-1).index_select(0, slot) * pair, SLOPE))
+        if neighbors.first:  # With few receivers, each type's senders are summed before they are transformed.
+            return (
+                own
+                + (neighbors.by_slot.sum(attention, nodes).view(len(own), -1) @ self.transforms.flatten(0, 1)).relu_()
+            )
         parts = nodes.split(np.diff(batch.graph.starts).tolist())  # type: ignore[no-untyped-call]
         transformed = torch.cat([part @ weight for part, weight in zip(parts, self.transforms, strict=True)])
         return own + edges.sum(attention, transformed).relu_()
 
 
 class Network(PostNetwork):
+    scoring_posts = 24_576
+
     def __init__(self, settings: MhgatSettings, features: int, classes: int) -> None:
         hidden = settings.hidden
         super().__init__(settings, features, hidden)
@@ -111,8 +123,10 @@ class Network(PostNetwork):
         edges = batch.neighbors.edges
         unit = nodes * (torch.linalg.vector_norm(nodes, dim=1, keepdim=True) + 1e-6).reciprocal()
         similarity = edges.shares(1.001 + edges.dots(unit, unit))
-        topology = torch.addcmul(batch.topology, batch.contains, self.gamma.gather(0, batch.type_pair))
-        weights = self.type_weights.gather(0, batch.type_pair) * topology.add(similarity, alpha=self.settings.beta)
+        topology = torch.addcmul(batch.topology, batch.contains, self.gamma.index_select(0, batch.type_pair))
+        weights = self.type_weights.index_select(0, batch.type_pair) * topology.add(
+            similarity, alpha=self.settings.beta
+        )
         return batch.normalized * weights
 
     def forward(self, batch: Batch) -> Tensor:
