@@ -35,7 +35,7 @@ def jobs_for(corpus, model, scratch):
             "inspect": [*COMMAND, "inspect", path],
             "convert": [*COMMAND, "convert", path, "--out", scratch / "o.parquet"],
         }
-    folder = trained("pheme", model) if corpus == "one" else WORK / f"{corpus}.{model}"
+    folder = trained("pheme", model) if corpus == "one" else path.with_suffix(f".{model}")
     is_huge, name = corpus == "20m", run(*SESSIONS, "first_id", path).output.strip()
     # An epoch over 20 million posts takes minutes.
     settings = ["--set", "epochs=1"] if is_huge and model in ("dmfn", "mhgat") else []
@@ -76,7 +76,7 @@ def time_the_rest(scratch, report):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         (scratch / "links.txt").write_text(f"http://127.0.0.1:{server.server_port}/@user1/1")
         report("watch", [*COMMAND, "watch", scratch / "links.txt", "--to", client.base_url, "--once"])
-        assert client.get("/api/health").json()["posts"] == 1000
+        assert len(client.get("/api/export?format=jsonl").text.splitlines()) == 1000
     for paper in ("dmfn", "mhgat"):
         options = ["--data", data(""), "--quick", "--only", "table-3", "--out", scratch / paper]
         report(f"reproduce {paper}", [*COMMAND, "reproduce", paper, *options])

@@ -2,7 +2,6 @@
 
 import sys
 
-import polars as pl
 from measure import WORK, run
 
 POSTS_PER_CONVERSATION = 30
@@ -18,6 +17,8 @@ def simulated(millions, crowded=False):
 
 
 def crowd(path):
+    import polars as pl
+
     is_source = pl.col("parent_id").is_null()
     return pl.read_parquet(path).with_columns(
         user_id=pl.when(is_source).then(pl.lit("everywhere")).otherwise("user_id"),

@@ -8,7 +8,7 @@ from rumorfield.models import budget
 @pytest.fixture
 def costly(monkeypatch, corpus):
     """All of the corpus needs about 3 GB."""
-    monkeypatch.setattr(budget, "_PER_POST", 2.2 * budget.GB // len(corpus.posts))
+    monkeypatch.setattr(budget, "_PER_POST", 1.7 * budget.GB // len(corpus.posts))
 
 
 def test_training_says_what_it_needs_and_samples_past_its_budget(cli, costly, corpus, tmp_path):

@@ -17,8 +17,13 @@ MOST_POSTS = 300
 _CANDIDATES = 30
 
 
+def is_spaced(word: str) -> bool:
+    """Whether it has word boundaries to look for. Scripts from Thai on may have no spaces."""
+    return word[0].isalnum() and word[0] < "\u0e00"
+
+
 def without_word(conversation: Corpus, word: str, place: str) -> pl.DataFrame:
-    edge = r"\b" if word[0].isalnum() and word[0] < "\u0e00" else ""  # later scripts may have no spaces
+    edge = r"\b" if is_spaced(word) else ""
     is_there = pl.Series(conversation.is_reply == (place == "replies"))
     removed = pl.col("text").str.replace_all(f"(?i){edge}{pl.escape_regex(word)}{edge}", " ")
     return conversation.posts.with_columns(text=pl.when(is_there).then(removed).otherwise("text"))

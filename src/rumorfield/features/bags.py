@@ -92,11 +92,17 @@ class Bags:
         """How many rows hold each key, once they are summed."""
         return np.bincount(self.counts.indices, minlength=len(self.keys))
 
+    @property
+    def _is_small_part(self) -> bool:
+        """A few rows of many must not cost a pass over all keys."""
+        return bool(8 * self.counts.nnz < len(self.keys))
+
     def over(self, keys: Array) -> Sparse:
         """The counts with these ascending keys as columns. Other keys drop out."""
-        columns = positions_in(keys, self.keys).astype(np.int32)[self.counts.indices]
+        own = self.compact() if self._is_small_part else self
+        columns = positions_in(keys, own.keys).astype(np.int32)[own.counts.indices]
         known = columns >= 0
-        return rows_of(self.counts.data[known], columns[known], offsets_of(known)[self.counts.indptr], len(keys))
+        return rows_of(own.counts.data[known], columns[known], offsets_of(known)[own.counts.indptr], len(keys))
 
     def only(self, keys: Array) -> "Bags":
         return Bags(self.over(keys), keys)
@@ -111,9 +117,13 @@ class Bags:
         return self.summed(np.arange(len(self)), len(self))
 
     def compact(self) -> "Bags":
-        used = self.frequency > 0
-        columns = (np.cumsum(used, dtype=np.int32) - 1)[self.counts.indices]
-        return Bags(rows_of(self.counts.data, columns, self.counts.indptr, int(used.sum())), self.keys[used])
+        if self._is_small_part:
+            used, columns = np.unique(self.counts.indices, return_inverse=True)
+        else:
+            used = self.frequency > 0
+            columns = (np.cumsum(used, dtype=np.int32) - 1)[self.counts.indices]
+        keys = self.keys[used]
+        return Bags(rows_of(self.counts.data, columns, self.counts.indptr, len(keys)), keys)
 
     def binary(self) -> "Bags":
         return Bags(with_values(self.counts, np.ones_like(self.counts.data)), self.keys)

@@ -14,7 +14,9 @@ from rumorfield.readers.parts import Parts
 GB = 1e9
 _SHARE_OF_MACHINE = 0.6
 # Bytes. They bound the peaks of joint, linear, dmfn and mhgat in benchmarks/interfaces.py.
-_AT_START, _PER_POST, _PER_TEXT_BYTE, _PER_SOURCE_BYTE, _PER_CONVERSATION_AND_LABEL = 0.8 * GB, 450, 8, 120, 1000
+_PER_POST, _PER_TEXT_BYTE, _PER_SOURCE_BYTE, _PER_CONVERSATION_AND_LABEL = 280, 4, 90, 750
+# The libraries, and work on one chunk, which takes as much again as the chunk.
+_AT_START, _LARGEST_CHUNK = 0.6 * GB, 0.7 * GB
 _SOURCE_BYTES_READ = 2000
 _KEPT_OF_EACH_LABEL = 100
 
@@ -44,9 +46,14 @@ def _labeled(costs: pl.DataFrame) -> pl.DataFrame:
     return costs.with_columns(pl.col("cost") + _PER_CONVERSATION_AND_LABEL * min(costs["label"].n_unique(), 50))
 
 
+def _peak(costs: pl.DataFrame) -> float:
+    total = float(costs["cost"].sum())
+    return _AT_START + total + min(total, _LARGEST_CHUNK)
+
+
 def needed(corpus: Corpus) -> float:
-    """The bytes that training on its labeled conversations takes at most."""
-    return _AT_START + float(_labeled(_costs(corpus))["cost"].sum())
+    """The bytes that training on its labeled conversations takes, as a rule at most."""
+    return _peak(_labeled(_costs(corpus)))
 
 
 def check_fits(corpus: Corpus, max_memory: float | None) -> None:
@@ -61,18 +68,18 @@ def check_fits(corpus: Corpus, max_memory: float | None) -> None:
 def within_budget(parts: Parts, budget: float, seed: int) -> Corpus:
     """The data if it is in memory and fits; else its labeled conversations, or as many random ones as fit."""
     tables, census = parts.map(_costs)
-    costs, room = _labeled(pl.concat(tables)), budget - _AT_START
-    need = float(costs["cost"].sum())
-    if need <= room and isinstance(parts.source, Corpus):
+    need = _peak(costs := _labeled(pl.concat(tables)))
+    if need <= budget and isinstance(parts.source, Corpus):
         return parts.source
     note_unlabeled(census.name, census.conversations, census.labeled)
-    if need <= room:
+    if need <= budget:
         return parts.pick(costs["conversation_id"])
+    room = max(budget - _AT_START - _LARGEST_CHUNK, (budget - _AT_START) / 2)
     # A rare label keeps enough conversations to be learned.
     drawn = costs.with_columns(draw=stable_hashes(costs["conversation_id"] + f" {seed}")).filter(pl.col("cost") <= room)
     turn = pl.col("draw").rank("ordinal").over("label").clip(upper_bound=_KEPT_OF_EACH_LABEL + 1)
     sample = drawn.sort(turn, "draw").filter(pl.col("cost").cum_sum() <= room)
-    shortage = f"Training on all of {census.name} would need up to {(_AT_START + need) / GB:.1f} GB"
+    shortage = f"Training on all of {census.name} would need up to {need / GB:.1f} GB"
     shortage += f", and {budget / GB:.1f} GB may be used"
     if sample["label"].n_unique() < costs["label"].n_unique():
         raise InputError(f"{shortage}. Cut the conversations with --max-posts, or allow more with --max-memory.")

@@ -18,8 +18,8 @@ from rumorfield.models.base import Links
 
 _NEIGHBORS = 10
 _LOWEST_COSINE = 0.1
-# The field and the ranking ask for the same search. It is kept for as long as both sides' links are.
-_SEARCHES: WeakKeyDictionary[Links, WeakKeyDictionary[Links, Sparse]] = WeakKeyDictionary()
+# The field, the ranking and an explanation ask for the same searches. They last as long as both sides' links.
+_SEARCHES: WeakKeyDictionary[Links, WeakKeyDictionary[Links, dict[str, Sparse]]] = WeakKeyDictionary()
 
 
 def links_of(corpus: Corpus, with_users: bool) -> Links:
@@ -73,17 +73,22 @@ class Memory:
     def _claim_index(self) -> Index:
         return Index.of(self._claim_tfidf.weighted(self.links.claims))
 
+    def _searches(self, scored: Links) -> dict[str, Sparse]:
+        return _SEARCHES.setdefault(self.links, WeakKeyDictionary()).setdefault(scored, {})
+
     def similar(self, scored: Links) -> Sparse:
         """Scored × remembered: the cosines of each one's most similar sources, its own aside."""
-        if scored not in (found := _SEARCHES.setdefault(self.links, WeakKeyDictionary())):
+        if "known" not in (found := self._searches(scored)):
             claims = self._claim_tfidf.weighted(scored.claims)
-            found[scored] = self._claim_index.nearest(claims, _NEIGHBORS, _LOWEST_COSINE, skip=self.rows_of(scored))
-        return found[scored]
+            found["known"] = self._claim_index.nearest(claims, _NEIGHBORS, _LOWEST_COSINE, skip=self.rows_of(scored))
+        return found["known"]
 
     def similar_among(self, scored: Links) -> Sparse:
         """Scored × scored, on the same scale."""
-        claims = self._claim_tfidf.weighted(scored.claims)
-        return Index.of(claims).nearest(claims, _NEIGHBORS, _LOWEST_COSINE, skip=np.arange(len(claims)))
+        if "among" not in (found := self._searches(scored)):
+            claims = self._claim_tfidf.weighted(scored.claims)
+            found["among"] = Index.of(claims).nearest(claims, _NEIGHBORS, _LOWEST_COSINE, skip=np.arange(len(claims)))
+        return found["among"]
 
     def rows_of(self, scored: Links) -> Array:
         """Each scored conversation's own row here, or -1."""

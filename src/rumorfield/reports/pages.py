@@ -7,7 +7,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rumorfield.explain import ADVICE
+from rumorfield.explain.removal import is_spaced
 
+# Slow to compile if it ignores case.
+_SPACED_LETTER = r"(?-i:[^\W\u3400-\u9fff])"
 KINDS = {
     "source": "Wording of the source",
     "replies": "Wording of the replies",
@@ -26,13 +29,10 @@ def marked(text: str | None, words: list[dict[str, Any]], place: str) -> list[tu
     effects = {word["word"]: word["effect"] for word in words if word["place"] == place}
     if not text or not effects:
         return [(text or "", 0)]
-    # Chinese has no word boundaries to look for.
-    patterns = [
-        rf"(?<![^\W\u3400-\u9fff]){re.escape(word)}(?![^\W\u3400-\u9fff])"
-        if word[0].isalnum() and word[0] < "\u0e00"
-        else re.escape(word)
-        for word in sorted(effects, key=len, reverse=True)
-    ]
+    longest_first = sorted(effects, key=len, reverse=True)
+    spaced = "|".join(re.escape(word) for word in longest_first if is_spaced(word))
+    whole = [rf"(?<!{_SPACED_LETTER})(?:{spaced})(?!{_SPACED_LETTER})"] if spaced else []
+    patterns = whole + [re.escape(word) for word in longest_first if not is_spaced(word)]
     pieces = re.split(f"({'|'.join(patterns)})", text, flags=re.IGNORECASE)
     return [(piece, effects.get(piece.lower(), 0) if index % 2 else 0) for index, piece in enumerate(pieces)]
 

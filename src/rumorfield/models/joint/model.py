@@ -41,15 +41,10 @@ def _fit_view(view: View, task: Task, folds: InnerFolds) -> tuple[FittedView, Ar
         return None
     parts = [fitted.features(read) for read in reads]
     features = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts, dtype=np.float32)
-    targets = np.tile(task.targets, len(parts))
-    weights, intercepts = fit_ridge(
-        features,
-        targets,
-        task.classes,
-        row_weights.reshape(len(targets), -1),
-        view.penalty * (parts[0] ** 2).sum() / len(task.corpus),
-    )
-    scores = (features @ weights.reshape(len(weights), -1)).reshape(len(parts), len(task.corpus), *intercepts.shape)
+    targets, penalty = np.tile(task.targets, len(copies)), view.penalty * (parts[0] ** 2).sum() / len(task.corpus)
+    del parts
+    weights, intercepts = fit_ridge(features, targets, task.classes, row_weights.reshape(len(targets), -1), penalty)
+    scores = (features @ weights.reshape(len(weights), -1)).reshape(len(copies), len(task.corpus), *intercepts.shape)
     scores = np.broadcast_to(scores + intercepts, (len(folds.copies), *scores.shape[1:]))
     return replace(fitted, weights=weights[:, -1].copy(), intercept=intercepts[-1]), scores
 

@@ -1,11 +1,15 @@
 """Ridge regression for all inner folds at once, by conjugate gradients on the dual."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+from scipy import sparse
 
 from rumorfield.arrays import Array, Sparse
 
 _MOST_STEPS = 60
 _TOLERANCE = 0.01
+_GROUPS = 2
 
 
 def fit_ridge(features: Sparse, targets: Array, classes: int, weights: Array, penalty: float) -> tuple[Array, Array]:
@@ -14,6 +18,16 @@ def fit_ridge(features: Sparse, targets: Array, classes: int, weights: Array, pe
     Classes weigh equally within each fit. Otherwise holding a story out would push its own class down.
     Gives coefficients (features, fits, classes) and intercepts (fits, classes).
     """
+    if not sparse.issparse(features):
+        return _solve(features, targets, classes, weights, penalty)
+    # SciPy's products use one core. The groups are the same on any machine, and so is the result.
+    groups = np.array_split(weights, min(_GROUPS, weights.shape[1]), axis=1)
+    with ThreadPoolExecutor(_GROUPS) as pool:
+        solved = list(pool.map(lambda group: _solve(features, targets, classes, group, penalty), groups))
+    return np.hstack([coefficients for coefficients, _ in solved]), np.vstack([intercepts for _, intercepts in solved])
+
+
+def _solve(features: Sparse, targets: Array, classes: int, weights: Array, penalty: float) -> tuple[Array, Array]:
     one_hot = np.eye(classes)[targets]
     weights = weights * (weights.sum(axis=0) / classes / np.maximum(one_hot.T @ weights, 1e-9))[targets]
     # The classes' scores sum to zero, so the last needs no fit of its own.

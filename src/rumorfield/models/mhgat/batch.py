@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rumorfield.arrays import Array, offsets_of, owners_of, ranges
+from rumorfield.arrays import offsets_of, owners_of, ranges
 from rumorfield.features.forest import Forest
 from rumorfield.models.mhgat.graph import STN, TN, TYPES, Graph
 from rumorfield.models.mhgat.settings import MhgatSettings
