@@ -1,6 +1,7 @@
 """A Ray cluster of two one-core nodes on loopback, in its own process."""
 
 import os
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -8,13 +9,16 @@ from contextlib import contextmanager
 from unittest import mock
 
 # Without the first, Ray finds its own address by opening a route to a public one.
-LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "disabled"}
+LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "token"}
 
 
 @contextmanager
 def running_cluster(store_bytes=200_000_000):
     """Its address and process. Each line sent to that kills the second node, and starts another."""
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, LOOPBACK, RAY_TMPDIR=folder):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, LOOPBACK, RAY_TMPDIR=folder, RAY_AUTH_TOKEN=secrets.token_hex()),
+    ):
         command = [sys.executable, __file__, str(store_bytes)]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
             address = process.stdout.readline().strip()
@@ -29,7 +33,7 @@ def serve(store_bytes):
     # The dashboard's process asks cloud metadata services where it runs, even with usage statistics off.
     Node.start_api_server = lambda *_, **__: None
     node = {"object_store_memory": int(store_bytes), "node_ip_address": "127.0.0.1"}
-    cluster = Cluster(enable_token_auth=False)
+    cluster = Cluster()
     cluster.add_node(include_dashboard=False, no_monitor=True, **node)
     second = cluster.add_node(**node)
     print(cluster.address, flush=True)

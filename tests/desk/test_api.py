@@ -60,6 +60,13 @@ def test_a_verdict_moves_its_story_and_undoing_it_moves_it_back(desk, filled):
     assert desk.get("/api/conversation", params={"id": name}).json()["verdicts"][0]["undone_at"]
 
 
+def test_too_many_extra_columns_are_refused_and_none_is_dropped(desk):
+    posts = [{"conversation_id": "c", "post_id": str(n), "extra": {f"column {n}": "x"}} for n in range(51)]
+    refusal = desk.post("/api/posts", json={"posts": posts})
+    assert (refusal.status_code, "limit is 50" in refusal.text) == (400, True)
+    assert desk.post("/api/posts", json={"posts": posts[:50]}).json()["changed"] == 50
+
+
 def test_the_queue_is_ranked_searched_and_paged(desk, filled):
     items = list(filled.values())
     assert [item["priority"] for item in items] == sorted((item["priority"] for item in items), reverse=True)
