@@ -94,9 +94,11 @@ def main():
         try:
             seconds, gigabytes, output = run(*command, limit=arguments.limit)
         except Failed as failure:
-            print(f"{title:28} {str(failure).splitlines()[-1]}", flush=True)
+            print(f"{title:28} {(str(failure) or 'killed').splitlines()[-1]}", flush=True)
         else:
-            steps = output.strip().splitlines()[-1] if command[:2] == SESSIONS else ""
+            lines = output.strip().splitlines()
+            remarks = [part for part in command if part == "epochs=1"] + [line for line in lines if "a random" in line]
+            steps = " ".join(remarks + lines[-1:] * (command[:2] == SESSIONS))
             print(f"{title:28} {seconds:7.1f} s {gigabytes:5.1f} GB  {steps}", flush=True)
 
     WORK.mkdir(parents=True, exist_ok=True)

@@ -110,6 +110,11 @@ def test_a_reproduction_on_the_cluster_gives_the_same_table(cli, address, tmp_pa
     assert there == cli(*arguments, "--out", tmp_path / "here").out
 
 
+def test_a_gpu_that_no_node_has_is_not_waited_for(address, detector, partitioned):
+    with pytest.raises(rf.InputError, match="has a GPU"):
+        detector.predict(partitioned, ray=address, device="cuda")
+
+
 def test_a_wrong_address_or_file_is_refused_at_once(detector, corpus, partitioned):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -51,8 +51,19 @@ def _shared(function: Callable[..., T]) -> Callable[..., T]:
     return lambda *arguments: ray.cloudpickle.loads(ray.get(stored))(*arguments)
 
 
-def _resources(device: str | None) -> dict[str, Any]:
-    return {"num_gpus": 1} if device and device.startswith("cuda") else {}
+def _resources(device: str | None, memory: float = 0) -> dict[str, Any]:
+    """What a task asks for. Ray would wait forever for what no node has."""
+    import ray
+
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    wanted = {"memory": int(min(memory, max(node.get("memory", 0) for node in nodes)))} if memory else {}
+    if not device or not device.startswith("cuda"):
+        return wanted
+    if device != "cuda":
+        raise InputError(f"Ray picks each task's GPU, so the device cannot be {device!r}. Give --device cuda.")
+    if not any(node.get("GPU") for node in nodes):
+        raise InputError("No node of the Ray cluster has a GPU. Leave out --device.")
+    return wanted | {"num_gpus": 1}
 
 
 @contextmanager
@@ -68,13 +79,21 @@ def _plain_errors() -> Iterator[None]:
             raise cause from None
         if isinstance(cause, ImportError):
             raise InputError(f"A Ray node lacks a package ({first_line(cause)}). Install it on every node.") from None
+        if isinstance(cause, ray.exceptions.OutOfMemoryError | ray.exceptions.WorkerCrashedError):
+            raise InputError(
+                "A Ray worker died each time that its task was tried. Give the nodes more memory."
+            ) from None
         raise
 
 
 def spread(
-    work: Callable[[Job], Iterable[T]], jobs: Sequence[Job], address: str | None, device: str | None
+    work: Callable[[Job], Iterable[T]],
+    jobs: Sequence[Job],
+    address: str | None,
+    device: str | None,
+    memory: Callable[[], float],
 ) -> Iterator[Iterable[T]]:
-    """What `work` yields for each job, in order: here, or with each job as a Ray task."""
+    """What `work` yields for each job, in order: here, or with each job as a Ray task of `memory()` bytes."""
     if address is None or not jobs:
         yield from map(work, jobs)
         return
@@ -82,7 +101,7 @@ def spread(
         import ray
 
         shared = _shared(work)
-        task = ray.remote(lambda job: list(shared(job))).options(**_resources(device))
+        task = ray.remote(lambda job: list(shared(job))).options(**_resources(device, memory()))
         yield from map(ray.get, [task.remote(job) for job in jobs])
 
 

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rumorfield import InputError
+from rumorfield.features.aggregates import shape
 
 SCHEMA = {
     "conversation_id": pl.String,
@@ -75,3 +76,8 @@ def test_cuts_keep_the_earliest_posts():
     assert corpus.cut(max_posts=4).parent.tolist() == [0, 0, 1, 0]
     with pytest.raises(InputError, match="like 90s"):
         corpus.cut(deadline="soon")
+
+
+def test_a_reply_after_the_deadline_changes_nothing_in_a_cut():
+    live, later = corpus_of(tree([None, None, None])), corpus_of(tree([None, None, None, 1]))
+    np.testing.assert_equal(shape(later.cut("2s")), shape(live))

@@ -32,6 +32,20 @@ def test_a_sample_keeps_a_rare_label_and_follows_the_seed(costly, corpus):
     assert not first.memory.links.ids.equals(other.memory.links.ids)
 
 
+def test_inputs_share_the_budget_and_a_small_one_is_taken_whole(cli, costly, corpus, tmp_path):
+    corpus.take(slice(20, None)).table().write_parquet(large := tmp_path / "large.parquet")
+    corpus.take(slice(20)).table().write_csv(small := tmp_path / "small.csv")
+    cli("train", large, small, "--model", "linear", "--max-memory", 2, "--out", tmp_path / "model")
+    sample = rf.load(tmp_path / "model").memory.links.ids
+    assert set(corpus.ids[:20]) < set(sample)
+    assert 1.7 < budget.needed(corpus.take(corpus.ids.is_in(sample.implode()).to_numpy())) / budget.GB <= 2
+
+
+def test_the_users_own_columns_count(corpus):
+    wide = rf.read(corpus.table().with_columns(raw=pl.col("post_id").str.pad_end(3000)))
+    assert budget.needed(wide) - budget.needed(corpus) > 3000 * len(corpus.posts)
+
+
 def test_a_comparison_is_refused_and_not_sampled(costly, corpus):
     with pytest.raises(rf.InputError, match=r"needs up to 3\.0 GB, and 2\.0 GB may be used"):
         rf.evaluate(corpus, "linear", max_memory=2)

@@ -57,6 +57,11 @@ CHANGES = {
     "repeated rows": lambda table: pl.concat([table, table.head(200)]),
     "lost posts": lambda table: table.head(1300),
     "their names": lambda table: table.rename({"conversation_id": "thread_id", "text": "body"}),
+    "days first": lambda table: (
+        table.drop("delay_seconds")
+        .sort("created_at")
+        .with_columns(pl.col("created_at").dt.to_string("%d/%m/%Y %H:%M:%S"))
+    ),
     "few have parents": lambda table: table.with_columns(
         pl.when(pl.col("conversation_id") == "p0").then("parent_id").alias("parent_id")
     ),

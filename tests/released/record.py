@@ -44,7 +44,9 @@ def record_desk(folder):
         desk.delete(f"/api/verdicts/{number}").raise_for_status()
         erased = corpus.posts.select("conversation_id", "post_id").tail(1).to_dicts()
         desk.post("/api/posts/erase", json={"posts": erased}).raise_for_status()
-        verdicts = {name: desk.get("/api/conversation", params={"id": name}).json()["verdicts"] for name in settled(desk)}
+        verdicts = {
+            name: desk.get("/api/conversation", params={"id": name}).json()["verdicts"] for name in settled(desk)
+        }
         (folder / "verdicts.json").write_bytes(orjson.dumps(verdicts))
         (folder / "posts.parquet").write_bytes(desk.get("/api/export?format=parquet").content)
         desk.process.terminate()

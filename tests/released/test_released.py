@@ -34,7 +34,10 @@ def test_saved_models_score_as_they_did(version, tmp_path):
 @pytest.mark.parametrize("version", range(1, SCHEMA_VERSION + 1))
 def test_a_desk_keeps_its_posts_and_verdicts(version, tmp_path):
     unpack(f"desk-{version}", tmp_path)
-    posts, verdicts = pl.read_parquet(tmp_path / "posts.parquet"), orjson.loads((tmp_path / "verdicts.json").read_bytes())
+    posts, verdicts = (
+        pl.read_parquet(tmp_path / "posts.parquet"),
+        orjson.loads((tmp_path / "verdicts.json").read_bytes()),
+    )
     with TestClient(create_app(tmp_path / "desk.sqlite", None), base_url="http://127.0.0.1:8000") as desk:
         assert set(settled(desk)) == set(verdicts)
         for name, given in verdicts.items():

@@ -36,11 +36,11 @@ def train(
     fitting.check_seed(seed)
     allowed = budget.budget_of(max_memory)
     reading = {"labels": labels, "deadline": deadline, "max_posts": max_posts}
-    opened = (
-        options.open_data(one, format, column, **reading, whole_posts=budget.whole_posts(allowed)) for one in data
-    )
+    whole_posts = budget.whole_posts(allowed / len(data))
+    opened = [options.open_data(one, format, column, **reading, whole_posts=whole_posts) for one in data]
     with show_progress():
-        corpus = combine([budget.within_budget(parts, allowed, seed) for parts in opened])
+        corpus = combine(budget.within_budget(opened, allowed, seed))
+        del opened
         if (need := budget.needed(corpus)) >= _WORTH_SAYING_GB * budget.GB:
             say(f"Training needs up to {need / budget.GB:.1f} GB of memory.")
         given |= {"positive": positive, "seed": seed, "device": device, "max_memory": max_memory}

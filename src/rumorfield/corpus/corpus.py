@@ -200,7 +200,8 @@ class Corpus:
         if self._origin is None:
             return self.memo(compute, lambda: compute(self.posts))
         whole, rows = self._origin
-        part: RowsT = self.memo(compute, lambda: whole.per_post(compute)[rows])
+        is_all = len(rows) == len(whole.posts)
+        part: RowsT = self.memo(compute, lambda: whole.per_post(compute) if is_all else whole.per_post(compute)[rows])
         return part
 
     def per_source(self, compute: Callable[[pl.DataFrame], RowsT]) -> RowsT:

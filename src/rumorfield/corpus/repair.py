@@ -73,9 +73,8 @@ def repair(posts: pl.DataFrame, repairs: Counter[str]) -> Forest:
     )
     # Gathering from one chunk is ten times faster than from the many that a CSV comes in.
     posts = posts if (order == rows).all() else posts.rechunk()[order]
-    # Judged for each conversation, so that none is read differently in other company.
-    is_threaded = (np.bincount(conversation, names_parent) > 0)[conversation[order]]
-    posts = with_parent_ids(posts.with_columns(posts["post_id"].rechunk()), parent, is_threaded)
+    # A blank parent stays blank. Whether it is unknown or the source depends on the other replies, which a cut changes.
+    posts = with_parent_ids(posts.with_columns(posts["post_id"].rechunk()), parent, names_parent[order])
     return Forest(posts, offsets_of(np.bincount(conversation)), parent, of_sources)
 
 

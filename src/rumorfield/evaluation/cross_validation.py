@@ -19,7 +19,7 @@ from rumorfield.evaluation.contenders import Contender, OwnModel, contenders_for
 from rumorfield.evaluation.result import Evaluation
 from rumorfield.evaluation.splits import FOLDS, Fold, make_folds, read_folds, trainable
 from rumorfield.features.stories import story_names
-from rumorfield.models.budget import check_fits
+from rumorfield.models.budget import check_fits, needed
 from rumorfield.models.detector import Labels
 from rumorfield.models.fitting import check_seed, labeled_part, targets_of, task_for
 from rumorfield.models.registry import DEFAULT
@@ -70,7 +70,8 @@ def cross_validate(
         contender.check(corpus)
     corpus = corpus.sharing()
     work = partial(score_fold, corpus, contenders=contenders, seed=seed, device=device, independent=independent)
-    by_fold = [list(scored) for scored in track(spread(work, folds, ray, device), "Folds", len(folds))]
+    results = spread(work, folds, ray, device, partial(needed, corpus))
+    by_fold = [list(scored) for scored in track(results, "Folds", len(folds))]
     labels = corpus.labels.unique().sort().to_list()
     evaluations = []
     for contender, runs in zip(contenders, zip(*by_fold, strict=True), strict=True):

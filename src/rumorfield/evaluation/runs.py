@@ -14,6 +14,7 @@ from rumorfield.corpus import Corpus
 from rumorfield.evaluation.contenders import Registered
 from rumorfield.evaluation.cross_validation import score_fold
 from rumorfield.evaluation.splits import Fold
+from rumorfield.models.budget import needed
 from rumorfield.output import write_file
 from rumorfield.progress import track
 
@@ -55,7 +56,7 @@ class Runs:
             for (seed, fold), of_run in zip(runs, paths, strict=True)
             if (due := {path: contender for path, contender in of_run.items() if not path.exists()})
         ]
-        results = spread(partial(_run, corpus, self.device), jobs, self.ray, self.device)
+        results = spread(partial(_run, corpus, self.device), jobs, self.ray, self.device, partial(needed, corpus))
         for scored in track(results, corpus.name, len(jobs)):
             for path, table in scored:
                 write_file(path, partial(pl.DataFrame.write_parquet, table))

@@ -101,7 +101,7 @@ def shape(corpus: Corpus) -> dict[str, Array]:
         "share that are answered": _reply_mean(corpus, fan_out > 0),
         "most answers to a reply": np.log1p(np.maximum.reduceat(fan_out * corpus.is_reply, starts)),
     }
-    is_unthreaded = _reply_mean(corpus, corpus.posts["parent_id"].is_null().to_numpy()) > 0
+    is_unthreaded = _reply_mean(corpus, corpus.posts["parent_id"].is_null().to_numpy()) == 1
     found |= {name: np.where(is_unthreaded, np.nan, found[name]) for name in list(found)[4:]}
     log_delay = np.log1p(delay)
     found["mean delay"] = mean_delay = _reply_mean(corpus, log_delay)

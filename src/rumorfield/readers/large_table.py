@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from rumorfield.arrays import fill_batches
+from rumorfield.corpus.schema import COLUMNS, TIME
 from rumorfield.progress import track
 from rumorfield.readers import table
 from rumorfield.readers.base import Found, Options, Reading
@@ -24,6 +25,7 @@ from rumorfield.readers.table_formats import load_sheet, reporting_unreadable
 from rumorfield.readers.table_names import Choice, choices, usual_names
 from rumorfield.readers.table_sheet import sheet_of_frame
 from rumorfield.readers.table_threads import REDDIT_PREFIX, with_ids
+from rumorfield.readers.table_times import day_order
 
 PART_POSTS = 500_000
 # A post that takes more than this in the file counts as several, so that long texts make smaller parts.
@@ -34,11 +36,21 @@ def _scan(path: Path) -> pl.LazyFrame:
     return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
+def _with_day_orders(path: Path, mapping: dict[str, str], chosen: dict[str, Choice]) -> dict[str, Choice]:
+    kinds, settled = _scan(path).collect_schema(), dict(chosen)
+    for ours, theirs in mapping.items():
+        is_open = COLUMNS.get(ours) == TIME and not (ours in chosen and chosen[ours].spelling)
+        if is_open and kinds.get(theirs) == pl.String:
+            settled[ours] = Choice(theirs, day_order(_scan(path).select(theirs)))
+    return settled
+
+
 @dataclass(frozen=True)
 class _Span:
     path: Path
     where: str
     mapping: dict[str, str]
+    chosen: dict[str, Choice]
     start: int
     rows: int
 
@@ -49,9 +61,9 @@ class LargeTable:
     batches: list[list[_Span]]
     part_count: int
     columns: dict[str, str]
-    chosen: dict[str, Choice]
     repairs: Counter[str]
     labels: pl.DataFrame | None = None
+    only_parts: frozenset[int] | None = None
 
     @classmethod
     def of(cls, files: Files, found: Found, options: Options, over_posts: int) -> "LargeTable | None":
@@ -77,22 +89,27 @@ class LargeTable:
             # Without conversation ids, a post's conversation depends on every other row.
             if name not in heads or ("parent_id" in mapping and "conversation_id" not in mapping):
                 return None
+            with reporting_unreadable(sheet.where):
+                settled = _with_day_orders(paths[name], mapping, chosen)
             count = math.ceil(weights[name] / PART_POSTS)
             step = math.ceil(rows[name] / count)
             for start in range(0, rows[name], step):
-                spans.append(_Span(paths[name], sheet.where, mapping, start, step))
+                spans.append(_Span(paths[name], sheet.where, mapping, settled, start, step))
                 loads.append(weights[name] // count)
         return cls(
             str(files.path),
             [[spans[at] for at in batch] for batch in fill_batches(np.array(loads), PART_POSTS // 2)],
             math.ceil(sum(loads) / PART_POSTS),
             table.merged(list(mappings.values())),
-            chosen,
             Counter(skipped_file=len(sheets) - len(mappings)),
         )
 
     def _part_of(self, ids: pl.Series) -> pl.Series:
         return ids.str.replace(REDDIT_PREFIX, "").hash() % self.part_count
+
+    def holding(self, ids: pl.Series) -> "LargeTable":
+        """Without the parts that have none of these conversations."""
+        return replace(self, only_parts=frozenset(self._part_of(ids).unique()))
 
     def deal(self, batch: int) -> Iterator[tuple[int, bytes]]:
         """One batch's posts, as a piece for each part."""
@@ -100,13 +117,15 @@ class LargeTable:
         for span in self.batches[batch]:
             with reporting_unreadable(span.where):
                 sheet = sheet_of_frame(_scan(span.path).slice(span.start, span.rows), span.where)
-            tables.append(table.typed_posts(replace(sheet, first_row=span.start + 1), span.mapping, self.chosen))
+            tables.append(table.typed_posts(replace(sheet, first_row=span.start + 1), span.mapping, span.chosen))
             repairs += sheet.repairs
         posts = pl.concat(tables, how="diagonal_relaxed", rechunk=True)
         if "conversation_id" not in posts.columns:
             posts = with_ids(posts, self.name)
         rows = self._part_of(posts["conversation_id"]).to_frame("part").with_row_index().group_by("part").agg("index")
         for part, own in zip(*rows, strict=True):
+            if self.only_parts is not None and part not in self.only_parts:
+                continue
             piece = io.BytesIO()
             posts[own].write_ipc_stream(piece, compression="lz4")
             yield part, pickle.dumps((batch, piece.getvalue(), repairs))

@@ -97,8 +97,10 @@ class Parts:
 
     def pick(self, ids: Sequence[str] | pl.Series) -> Corpus:
         """Those of these conversations that there are."""
-        wanted = pl.Series(ids, dtype=pl.String).implode()
-        return Corpus.stacked(self.map(lambda part: part.take(part.ids.is_in(wanted).to_numpy()))[0])
+        wanted = pl.Series(ids, dtype=pl.String)
+        source = self.source if isinstance(self.source, Corpus) else self.source.holding(wanted)
+        parts = replace(self, source=source, labels=None, report=None)
+        return Corpus.stacked(parts.map(lambda part: part.take(part.ids.is_in(wanted.implode()).to_numpy()))[0])
 
 
 def read_parts(

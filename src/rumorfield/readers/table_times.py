@@ -60,7 +60,7 @@ def with_clock(dates: pl.Series, sheet: Sheet) -> pl.Series:
         return dates
     clocks, days = sheet.frame[name], trimmed(dates, sheet).str.replace(r" 00:00:00(\.0+)?$", "")
     clocks = trimmed(clocks.dt.time() if clocks.dtype == pl.Datetime else clocks, sheet)
-    if days.str.contains(":").any() or not clocks.str.contains(r"^\d\d?:\d\d").all():
+    if days.str.contains(":").any() or 2 * clocks.str.contains(r"^\d\d?:\d\d").sum() < clocks.count():
         return dates
     return (days + (" " + clocks).fill_null("")).alias(dates.name)
 
@@ -104,6 +104,15 @@ def _is_dayfirst(text: pl.Series, sheet: Sheet, option: str) -> bool:
     if is_dayfirst:
         sheet.refuse(text, second > 12, "has the month first, and other rows the day. Write them all one way.")
     return is_dayfirst
+
+
+def day_order(times: pl.LazyFrame) -> str | None:
+    """The spelling that one column of text shows anywhere in a file, of which a batch may show nothing."""
+    found = times.select(pl.first().str.extract_groups(_YEAR_LAST).struct.unnest()).cast(pl.Int32, strict=False)
+    if found.head(1000).drop_nulls().collect().is_empty():
+        return None
+    first, second = found.max().collect(engine="streaming").row(0)
+    return "dayfirst" if first > 12 else "monthfirst" if second > 12 else None
 
 
 def _spelled(text: pl.Series, is_dayfirst: bool) -> pl.Series:

@@ -36,13 +36,13 @@ def _fit_view(view: View, task: Task, folds: InnerFolds) -> tuple[FittedView, Ar
     copies, row_weights = folds.copies, folds.row_weights(view.is_general)
     if view.kind == "source":  # which no cut changes
         copies, row_weights = copies[:1], row_weights.sum(axis=0, keepdims=True)
-    reads = [copy.memo(view.read, lambda copy=copy: view.read(copy)) for copy in copies]  # type: ignore[misc]
+    reads = [view.read(copy) for copy in copies]
     if (fitted := FittedView.unfitted(view, reads[0], np.random.default_rng(task.seed))) is None:
         return None
     parts = [fitted.features(read) for read in reads]
     features = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts, dtype=np.float32)
     targets, penalty = np.tile(task.targets, len(copies)), view.penalty * (parts[0] ** 2).sum() / len(task.corpus)
-    del parts
+    del reads, parts
     weights, intercepts = fit_ridge(features, targets, task.classes, row_weights.reshape(len(targets), -1), penalty)
     scores = (features @ weights.reshape(len(weights), -1)).reshape(len(copies), len(task.corpus), *intercepts.shape)
     scores = np.broadcast_to(scores + intercepts, (len(folds.copies), *scores.shape[1:]))

@@ -37,7 +37,8 @@ class SubtreeAttention(nn.Module):
         worth = subtrees.keys @ (own_values @ (heads * self.pooling.weight.T))
         pooling = subtrees.of_subtree.softmax((subtrees.of_query @ (weights * worth)) @ heads.new_ones(HEADS))
         shares = subtrees.of_key.sum(pooling.index_select(0, subtrees.query_of_key), weights)
-        return subtrees.lone @ values + subtrees.of_subtree @ ((shares @ heads.T) * own_values)
+        pooled: Tensor = subtrees.lone @ values + subtrees.of_subtree @ ((shares @ heads.T) * own_values)
+        return pooled
 
 
 class Interaction(nn.Module):
