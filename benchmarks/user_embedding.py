@@ -19,7 +19,7 @@ from rumorfield.features.users import participants
 from rumorfield.models.dmfn import features
 from rumorfield.models.dmfn.settings import DmfnSettings
 
-SEEDS = 3
+SEEDS = 2
 
 
 def import_pecanpy():

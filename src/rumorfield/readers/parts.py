@@ -1,6 +1,7 @@
 """Data that need not fit in memory: a large Parquet table comes in parts, and anything else as one."""
 
 import os
+import pickle
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -69,7 +70,9 @@ class Parts:
             return [work(table)], Census.of(table)
         finish = partial(self._finish, table, work)
         if self.ray is None:
-            done = [finish(*part) for part in track(table.pieces(), "Working through the parts", table.part_count)]
+            steps = track(table.pieces(), "Working through the parts", len(table.only_parts or range(table.part_count)))
+            # A copy, since a few strings that Polars has picked from a part keep all of its text in memory.
+            done = [pickle.loads(pickle.dumps(finish(*part))) for part in steps]
         else:
             done = cluster.regroup(table.deal, len(table.batches), finish, table.part_count, self.ray, device)
         if not done:
