@@ -113,10 +113,11 @@ def compare(name, models, phases):
     for phase in phases:
         seconds = side_by_side({key: jobs[phase] for key, jobs in (peers | ours).items()}, repeats=3)
         fastest = min(peers, key=seconds.get)
-        for key in (fastest, *ours):
-            share = operations((peers | ours)[key][phase]) / seconds[key] / rate
+        print(f"  {phase} {fastest:12} {posts / seconds[fastest]:>10,.0f} posts/s")
+        for key in ours:
+            share = operations(ours[key][phase]) / seconds[key] / rate
             speed = f"{posts / seconds[key]:>10,.0f} posts/s {seconds[fastest] / seconds[key]:6.1f}x"
-            print(f"  {phase} {key:12} {speed}, {share:.0%} of {rate / 1e9:.0f} GFLOP/s", flush=True)
+            print(f"  {phase} {key:12} {speed}, {share:.1%} of {rate / 1e9:.0f} GFLOP/s", flush=True)
 
 
 if __name__ == "__main__":
