@@ -8,17 +8,15 @@ import tempfile
 from contextlib import contextmanager
 from unittest import mock
 
-# Without the first, Ray finds its own address by opening a route to a public one.
-LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "token"}
+# Ray reads these once, on import. Without the first, it finds its own address by opening a route to a public one.
+os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "token"}
+os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex())
 
 
 @contextmanager
 def running_cluster(store_bytes=200_000_000):
     """Its address and process. Each line sent to that kills the second node, and starts another."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        mock.patch.dict(os.environ, LOOPBACK, RAY_TMPDIR=folder, RAY_AUTH_TOKEN=secrets.token_hex()),
-    ):
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, RAY_TMPDIR=folder):
         command = [sys.executable, __file__, str(store_bytes)]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
             address = process.stdout.readline().strip()

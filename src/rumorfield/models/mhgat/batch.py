@@ -15,7 +15,10 @@ from rumorfield.nn.sparse import Edges
 
 @dataclass(frozen=True)
 class Neighbors:
-    """The edges into the nodes from `first` on. `slot` numbers each edge's pair (receiver, sender's type)."""
+    """The edges into the nodes from `first` on. `slot` numbers each edge's pair (receiver, sender's type).
+
+    `by_slot` has the same edges, with a row for each such pair.
+    """
 
     edges: Edges
     by_slot: Edges

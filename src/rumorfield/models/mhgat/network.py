@@ -66,10 +66,8 @@ class Interaction(nn.Module):
         pair = (own @ self.node[0]).index_select(0, edges.rows) + as_sender[TYPES].index_select(0, senders)
         attention = edges.softmax(functional.leaky_relu(by_type.view(-1).index_select(0, slot) * pair, SLOPE))
         if neighbors.first:  # With few receivers, each type's senders are summed before they are transformed.
-            return (
-                own
-                + (neighbors.by_slot.sum(attention, nodes).view(len(own), -1) @ self.transforms.flatten(0, 1)).relu_()
-            )
+            by_sender_type = neighbors.by_slot.sum(attention, nodes).view(len(own), -1)
+            return own + (by_sender_type @ self.transforms.flatten(0, 1)).relu_()
         parts = nodes.split(np.diff(batch.graph.starts).tolist())  # type: ignore[no-untyped-call]
         transformed = torch.cat([part @ weight for part, weight in zip(parts, self.transforms, strict=True)])
         return own + edges.sum(attention, transformed).relu_()
@@ -125,9 +123,8 @@ class Network(PostNetwork):
         unit = nodes * (torch.linalg.vector_norm(nodes, dim=1, keepdim=True) + 1e-6).reciprocal()
         similarity = edges.shares(1.001 + edges.dots(unit, unit))
         topology = torch.addcmul(batch.topology, batch.contains, self.gamma.index_select(0, batch.type_pair))
-        weights = self.type_weights.index_select(0, batch.type_pair) * topology.add(
-            similarity, alpha=self.settings.beta
-        )
+        combined = topology.add(similarity, alpha=self.settings.beta)
+        weights = self.type_weights.index_select(0, batch.type_pair) * combined
         return batch.normalized * weights
 
     def forward(self, batch: Batch) -> Tensor:
