@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 from ray_process import running_cluster
 
 import rumorfield as rf
+from rumorfield.cluster import connected
 from rumorfield.corpus.simulate import simulate
 from rumorfield.readers import large_table
 from rumorfield.readers.parts import read_parts
@@ -108,6 +109,12 @@ def test_a_reproduction_on_the_cluster_gives_the_same_table(cli, address, tmp_pa
     there = cli(*arguments, "--out", tmp_path / "there", "--ray", address).out
     assert list((tmp_path / "there/runs").iterdir())
     assert there == cli(*arguments, "--out", tmp_path / "here").out
+
+
+def test_rays_messages_stay_out_of_the_results(address, capsys):
+    with connected(address):
+        print("a node was lost")
+    assert capsys.readouterr().out == ""
 
 
 def test_a_gpu_that_no_node_has_is_not_waited_for(address, detector, partitioned):

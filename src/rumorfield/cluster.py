@@ -3,8 +3,9 @@
 import logging
 import re
 import socket
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -31,16 +32,19 @@ def connected(address: str | None) -> Iterator[None]:
     head = re.fullmatch(r"\[?([^/\s]+?)\]?:(\d{1,5})", address)
     if not head and address != "auto":
         raise InputError(f"--ray is {address!r}. Give the head node's HOST:PORT, or auto on one of the nodes.")
-    try:
-        if head:  # Ray itself keeps trying for many minutes.
-            socket.create_connection((head[1], int(head[2])), timeout=10).close()
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, OverflowError, RuntimeError, ray.exceptions.RayError) as error:
-        raise InputError(f"Cannot join the Ray cluster at {address} ({first_line(error)}). Is it running?") from None
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    # Ray prints news of lost nodes to stdout, which is for results.
+    with redirect_stdout(sys.stderr):
+        try:
+            if head:  # Ray itself keeps trying for many minutes.
+                socket.create_connection((head[1], int(head[2])), timeout=10).close()
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (OSError, OverflowError, RuntimeError, ray.exceptions.RayError) as error:
+            cause = first_line(error)
+            raise InputError(f"Cannot join the Ray cluster at {address} ({cause}). Is it running?") from None
+        try:
+            yield
+        finally:
+            ray.shutdown()
 
 
 def _shared(function: Callable[..., T]) -> Callable[..., T]:
