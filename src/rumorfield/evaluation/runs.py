@@ -50,20 +50,17 @@ class Runs:
         self, corpus: Corpus, runs: Sequence[tuple[int, Fold]], contenders: Sequence[Registered]
     ) -> list[list[pl.DataFrame]]:
         """For each seed and fold, each contender's test predictions, with `seed` and `train_seconds`."""
-        paths = [{self._path(corpus, fold, one, seed): one for one in contenders} for seed, fold in runs]
+        paths = [[self._path(corpus, fold, one, seed) for one in contenders] for seed, fold in runs]
         jobs = [
             (seed, fold, due)
             for (seed, fold), of_run in zip(runs, paths, strict=True)
-            if (due := {path: contender for path, contender in of_run.items() if not path.exists()})
+            if (due := {path: one for path, one in zip(of_run, contenders, strict=True) if not path.exists()})
         ]
         results = spread(partial(_run, corpus, self.device), jobs, self.ray, self.device, partial(needed, corpus))
         for scored in track(results, corpus.name, len(jobs)):
             for path, table in scored:
                 write_file(path, partial(pl.DataFrame.write_parquet, table))
-        return [
-            [pl.read_parquet(self._path(corpus, fold, one, seed), glob=False) for one in contenders]
-            for seed, fold in runs
-        ]
+        return [[pl.read_parquet(path, glob=False) for path in of_run] for of_run in paths]
 
 
 def _run(

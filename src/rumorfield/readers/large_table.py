@@ -67,7 +67,7 @@ class LargeTable:
 
     @classmethod
     def of(cls, files: Files, found: Found, options: Options, over_posts: int) -> "LargeTable | None":
-        """None unless the posts are all in Parquet files, and weigh over `over_posts`. Reads no post."""
+        """None unless the posts are all in Parquet files, and weigh over `over_posts`. Keeps no post."""
         paths = {name: (files.path if files.is_single else files.path / name).resolve() for name in found.members}
         rows, weights, heads = {}, {}, {}
         for name in (name for name in paths if is_parquet(paths[name])):
